@@ -1,0 +1,30 @@
+//! Review files in and out: one reader for every command, and the writers for its results.
+//!
+//! ```
+//! use haoping_table::{ReadOptions, Reviews, Source};
+//!
+//! let file = Source::bytes("评论.csv", "评论内容,星级\n制冷很快,5\n");
+//! let reviews = Reviews::open(&[file], &ReadOptions::default())?;
+//! assert_eq!(reviews.columns().text.as_deref(), Some("评论内容"));
+//! for review in reviews {
+//!     assert_eq!(review?.stars, Some(5.0));
+//! }
+//! # Ok::<(), haoping_table::Error>(())
+//! ```
+
+mod cell;
+mod error;
+mod options;
+mod reader;
+mod review;
+mod source;
+mod write;
+
+pub use cell::{Cell, Timestamp};
+pub use chrono::{NaiveDate, NaiveTime};
+pub use error::{Error, Result};
+pub use options::{Purpose, ReadOptions};
+pub use reader::{Progress, Reviews};
+pub use review::{Columns, Place, Review};
+pub use source::Source;
+pub use write::{CsvWriter, OutputFile, WorkbookWriter};
