@@ -25,6 +25,7 @@ impl<W: Write + Send> WorkbookWriter<W> {
     ) -> Result<Self> {
         let mut book = Workbook::new();
         book.add_worksheet_with_constant_memory()
+            .map_err(failed)?
             .set_name(sheet)
             .map_err(failed)?;
         let mut writer = Self {
