@@ -1,0 +1,243 @@
+//! From a review to the token ids of its windows.
+
+use serde::{Deserialize, Serialize};
+
+use crate::characters::{self, Characters};
+use crate::windows::{gaps, window_lengths};
+use crate::wordpiece::WordPiece;
+use crate::{Span, WordPieceOptions, clean};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the vocabulary cannot be used ({0}); haoping reads its own and those of BERT and ERNIE"
+    )]
+    Vocabulary(String),
+    #[error(
+        "the vocabulary has no {0} token; use the vocab.txt or tokenizer.json of a BERT or ERNIE model"
+    )]
+    MissingToken(String),
+    #[error("a {setting} of {tokens} leaves no room for text; it must be at least {least} tokens")]
+    NoRoom {
+        setting: &'static str,
+        tokens: usize,
+        least: usize,
+    },
+}
+
+impl Error {
+    pub(crate) fn vocabulary(cause: impl ToString) -> Self {
+        Self::Vocabulary(cause.to_string())
+    }
+}
+
+/// How a model reads text. Both lengths count `[CLS]` and `[SEP]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TextSettings {
+    /// Whether to [`clean`] first. Without it, WordPiece ids are those of transformers.
+    pub clean: bool,
+    /// The most tokens in one window.
+    pub window: usize,
+    /// Keeps the tokens that transformers keeps with this `max_length`, and drops the rest.
+    pub max_tokens: Option<usize>,
+}
+
+/// The windows of one review, end to end. There is always one, and none is empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Encoded {
+    pub ids: Vec<u32>,
+    pub window_lengths: Vec<usize>,
+}
+
+/// What a tokeniser was made from, which is also what is saved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Source {
+    Characters(String),
+    TokenizerJson(String),
+    VocabTxt {
+        options: WordPieceOptions,
+        lines: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Characters(Characters),
+    WordPiece(Box<WordPiece>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Tokenizer {
+    source: Source,
+    kind: Kind,
+}
+
+impl Tokenizer {
+    /// Reads a WordPiece `tokenizer.json`, ignoring any truncation and padding that it asks for.
+    pub fn from_tokenizer_json(json: &str) -> Result<Self, Error> {
+        Self::from_source(Source::TokenizerJson(json.to_owned()))
+    }
+
+    /// Reads a `vocab.txt`, whose line numbers are the ids.
+    pub fn from_vocab_txt(lines: &str, options: WordPieceOptions) -> Result<Self, Error> {
+        let lines = lines.to_owned();
+        Self::from_source(Source::VocabTxt { options, lines })
+    }
+
+    /// A vocabulary of the characters that occur at least `min_count` times in `texts` once they
+    /// are cleaned. Id 0 is the unknown token, which counts towards `max_size`.
+    pub fn characters<'a>(
+        texts: impl Iterator<Item = &'a str>,
+        min_count: usize,
+        max_size: usize,
+    ) -> Self {
+        let vocabulary = characters::commonest(texts, min_count, max_size.saturating_sub(1));
+        Self {
+            kind: Kind::Characters(Characters::new(&vocabulary)),
+            source: Source::Characters(vocabulary),
+        }
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote.
+    pub fn from_json(json: &str) -> Result<Self, Error> {
+        Self::from_source(serde_json::from_str(json).map_err(Error::vocabulary)?)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&self.source).expect("strings and flags always serialise")
+    }
+
+    fn from_source(source: Source) -> Result<Self, Error> {
+        let kind = match &source {
+            Source::Characters(vocabulary) => Kind::Characters(Characters::new(vocabulary)),
+            Source::TokenizerJson(json) => {
+                Kind::WordPiece(WordPiece::from_tokenizer_json(json)?.into())
+            }
+            Source::VocabTxt { options, lines } => {
+                Kind::WordPiece(WordPiece::from_vocab_txt(lines, *options)?.into())
+            }
+        };
+        Ok(Self { source, kind })
+    }
+
+    /// The highest id plus one.
+    pub fn vocab_size(&self) -> usize {
+        match &self.kind {
+            Kind::Characters(characters) => characters.vocab_size(),
+            Kind::WordPiece(pieces) => pieces.vocab_size(),
+        }
+    }
+
+    pub fn unknown_id(&self) -> u32 {
+        match &self.kind {
+            Kind::Characters(_) => characters::UNKNOWN,
+            Kind::WordPiece(pieces) => pieces.unknown,
+        }
+    }
+
+    /// Text that is longer than a window is read whole, in windows of about equal length that end
+    /// where clauses do.
+    pub fn encode(&self, text: &str, settings: &TextSettings) -> Result<Encoded, Error> {
+        Ok(self.frame(&self.tokenize(text, settings)?))
+    }
+
+    /// As [`encode`](Self::encode), with the span of `text` that each id stands for. Tokens that
+    /// stand for nothing, such as `[CLS]` and `[SEP]`, have the span `0..0`.
+    pub fn encode_with_spans(
+        &self,
+        text: &str,
+        settings: &TextSettings,
+    ) -> Result<(Encoded, Vec<Span>), Error> {
+        let tokens = self.tokenize(text, settings)?;
+        let marks = self.marks().map(|_| [0..0, 0..0]);
+        Ok((
+            self.frame(&tokens),
+            framed(&tokens.spans, &tokens.lengths, marks),
+        ))
+    }
+
+    /// The tokens that open and close each window.
+    fn marks(&self) -> Option<[u32; 2]> {
+        match &self.kind {
+            Kind::Characters(_) => None,
+            Kind::WordPiece(pieces) => Some([pieces.cls, pieces.sep]),
+        }
+    }
+
+    fn mark_count(&self) -> usize {
+        self.marks().map_or(0, |marks| marks.len())
+    }
+
+    fn frame(&self, Tokens { ids, lengths, .. }: &Tokens) -> Encoded {
+        Encoded {
+            ids: framed(ids, lengths, self.marks()),
+            window_lengths: lengths.iter().map(|n| n + self.mark_count()).collect(),
+        }
+    }
+
+    /// How many tokens of text a limit leaves room for.
+    fn room(&self, setting: &'static str, tokens: usize) -> Result<usize, Error> {
+        let least = self.mark_count() + 1;
+        if tokens < least {
+            return Err(Error::NoRoom {
+                setting,
+                tokens,
+                least,
+            });
+        }
+        Ok(tokens - self.mark_count())
+    }
+
+    fn tokenize(&self, text: &str, settings: &TextSettings) -> Result<Tokens, Error> {
+        let capacity = self.room("window", settings.window)?;
+        let kept = self.room("token limit", settings.max_tokens.unwrap_or(usize::MAX))?;
+        let cleaned = settings.clean.then(|| clean(text));
+        let read = cleaned.as_ref().map_or(text, |cleaned| cleaned.text());
+        let (mut ids, mut spans) = match (&self.kind, &cleaned) {
+            (Kind::Characters(characters), _) => characters.tokens(read),
+            (Kind::WordPiece(pieces), Some(cleaned)) => pieces.cleaned(cleaned, text)?,
+            (Kind::WordPiece(pieces), None) => pieces.verbatim(text)?,
+        };
+        ids.truncate(kept);
+        spans.truncate(kept);
+        let lengths = if ids.len() <= capacity {
+            vec![ids.len()]
+        } else {
+            window_lengths(&gaps(read, &spans), capacity)
+        };
+        if let Some(cleaned) = &cleaned {
+            for span in &mut spans {
+                *span = cleaned.original(span.clone());
+            }
+        }
+        Ok(Tokens {
+            ids,
+            spans,
+            lengths,
+        })
+    }
+}
+
+/// A review's tokens and the lengths of its windows, without `[CLS]` and `[SEP]`.
+struct Tokens {
+    ids: Vec<u32>,
+    spans: Vec<Span>,
+    lengths: Vec<usize>,
+}
+
+/// `items` with `marks` around each window.
+fn framed<T: Clone>(mut items: &[T], lengths: &[usize], marks: Option<[T; 2]>) -> Vec<T> {
+    let Some([open, close]) = marks else {
+        return items.to_vec();
+    };
+    let mut framed = Vec::with_capacity(items.len() + 2 * lengths.len());
+    for &length in lengths {
+        let window;
+        (window, items) = items.split_at(length);
+        framed.push(open.clone());
+        framed.extend_from_slice(window);
+        framed.push(close.clone());
+    }
+    framed
+}
