@@ -1,0 +1,23 @@
+//! Tuned CPU loops over slices. Matrices are row-major, and each backward pass stands after its forward.
+//!
+//! Shapes in comments: N tokens, D width, H hidden size, L length of one sequence.
+//!
+//! Work is split in ways that never change the order of a sum, so no result depends on the thread
+//! count. Mismatched shapes are the caller's bug, and panic.
+
+mod activation;
+pub mod adamw;
+mod arena;
+pub mod attention;
+mod dropout;
+pub mod lstm;
+mod matrix;
+pub mod norm;
+mod product;
+pub mod vector;
+
+pub use activation::Activation;
+pub use arena::{Arena, Buffer};
+pub use dropout::Dropout;
+pub use matrix::Matrix;
+pub use product::{Finish, Kernels, Multiplier, Packed, Precision};

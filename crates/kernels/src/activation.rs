@@ -1,0 +1,105 @@
+//! Activation functions and their slopes.
+
+use std::f32::consts::{FRAC_1_SQRT_2, TAU};
+
+use rten_simd::functional::simd_map;
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp, SimdUnaryOp};
+use rten_vecmath::{Erf, Exp, Gelu, Tanh};
+
+use crate::vector::vectorised;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    Relu,
+    Gelu,
+    Tanh,
+}
+
+impl Activation {
+    pub fn apply(self, values: &mut [f32]) {
+        struct Apply<'a>(Activation, &'a mut [f32]);
+        impl SimdOp for Apply<'_> {
+            type Output = ();
+
+            #[inline(always)]
+            fn eval<I: Isa>(self, isa: I) {
+                self.0.apply_with(isa, self.1);
+            }
+        }
+        Apply(self, values).dispatch();
+    }
+
+    /// [`Self::apply`], for callers that have already chosen an instruction set.
+    #[inline(always)]
+    pub(crate) fn apply_with<I: Isa>(self, isa: I, values: &mut [f32]) {
+        match self {
+            Self::Relu => map(isa, Relu, values),
+            Self::Gelu => map(isa, Gelu {}, values),
+            Self::Tanh => map(isa, Tanh {}, values),
+        }
+    }
+
+    /// Multiplies `gradient` by the function's slope at `input`.
+    pub fn backward(self, gradient: &mut [f32], input: &[f32]) {
+        const PIECE: usize = 1024;
+        let mut slopes = [0.0; PIECE];
+        for (gradient, input) in gradient.chunks_mut(PIECE).zip(input.chunks(PIECE)) {
+            let slopes = &mut slopes[..input.len()];
+            slopes.copy_from_slice(input);
+            Slope(self).map_mut(slopes);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (gradient, slope) in gradient.iter_mut().zip(slopes) {
+                        *gradient *= *slope;
+                    }
+                },
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn map<I: Isa>(isa: I, function: impl SimdUnaryOp<f32>, values: &mut [f32]) {
+    simd_map(
+        isa.f32(),
+        values,
+        #[inline(always)]
+        |x| function.eval(isa, x),
+    );
+}
+
+struct Relu;
+
+impl SimdUnaryOp<f32> for Relu {
+    #[inline(always)]
+    fn eval<I: Isa>(&self, isa: I, x: I::F32) -> I::F32 {
+        let ops = isa.f32();
+        // Unlike `max`, this keeps NaN, so that a run that has diverged is seen to.
+        ops.select(ops.zero(), x, ops.lt(x, ops.zero()))
+    }
+}
+
+struct Slope(Activation);
+
+impl SimdUnaryOp<f32> for Slope {
+    #[inline(always)]
+    fn eval<I: Isa>(&self, isa: I, x: I::F32) -> I::F32 {
+        let ops = isa.f32();
+        match self.0 {
+            Activation::Relu => ops.select(ops.one(), ops.zero(), ops.gt(x, ops.zero())),
+            Activation::Gelu => {
+                let half = ops.splat(0.5);
+                let cumulative = ops.mul_add(Erf::apply(isa, ops.mul(x, ops.splat(FRAC_1_SQRT_2))), half, half);
+                let bell = Exp::apply(isa, ops.mul(ops.mul(x, x), ops.splat(-0.5)));
+                ops.mul_add(ops.mul(x, ops.splat(TAU.sqrt().recip())), bell, cumulative)
+            }
+            Activation::Tanh => {
+                let y = Tanh::apply(isa, x);
+                ops.sub(ops.one(), ops.mul(y, y))
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Multi-head attention within each sequence of an unpadded batch.
+
+use rayon::prelude::*;
+
+use crate::matrix::column_strips;
+use crate::vector::{softmax, softmax_backward};
+use crate::{Buffer, Dropout, Finish, Matrix, Multiplier};
+
+#[derive(Clone, Copy)]
+pub struct Attention<'a> {
+    /// (queries, D)
+    pub query: Matrix<'a>,
+    /// (N, D)
+    pub key: Matrix<'a>,
+    /// (N, D)
+    pub value: Matrix<'a>,
+    /// Where each sequence's queries start, and then where the last one's end.
+    pub query_bounds: &'a [usize],
+    /// The same for keys and values.
+    pub key_bounds: &'a [usize],
+    pub heads: usize,
+    /// Forked once for each head of each sequence, in order.
+    pub dropout: Option<Dropout>,
+}
+
+/// One head of one sequence.
+struct Head<'a> {
+    query: Matrix<'a>,
+    key: Matrix<'a>,
+    value: Matrix<'a>,
+    dropout: Option<Dropout>,
+    multiplier: &'a Multiplier,
+}
+
+impl<'a> Attention<'a> {
+    pub fn forward(&self, multiplier: &Multiplier, output: &mut [f32]) {
+        self.strips(output, self.query_bounds).into_par_iter().enumerate().for_each_init(
+            || multiplier.with_own_arena(),
+            |multiplier, (index, mut rows)| {
+                let head = self.head(index, multiplier);
+                let mut weights = head.weights();
+                head.drop_out(&mut weights);
+                head.multiply_into(&mut rows, head.square(&weights), head.value);
+            },
+        );
+    }
+
+    /// Writes the gradients of the query, key and value. The attention weights are worked out again,
+    /// which keeps memory in line with N and not with the square of L.
+    pub fn backward(&self, multiplier: &Multiplier, gradient: Matrix, [query, key, value]: [&mut [f32]; 3]) {
+        let strips = (
+            self.strips(query, self.query_bounds),
+            self.strips(key, self.key_bounds),
+            self.strips(value, self.key_bounds),
+        );
+        strips.into_par_iter().enumerate().for_each_init(
+            || multiplier.with_own_arena(),
+            |multiplier, (index, (mut query, mut key, mut value))| {
+                let head = self.head(index, multiplier);
+                let gradient = self.part(gradient, self.query_bounds, index);
+                let mut weights = head.weights();
+
+                let mut scores = head.multiply(gradient, head.value.t(), 1.0);
+                head.drop_out(&mut scores);
+                let length = head.key.rows();
+                for (scores, weights) in scores.chunks_exact_mut(length).zip(weights.chunks_exact(length)) {
+                    softmax_backward(scores, weights, head.scale());
+                }
+                head.multiply_into(&mut query, head.square(&scores), head.key);
+                head.multiply_into(&mut key, head.square(&scores).t(), head.query);
+
+                head.drop_out(&mut weights);
+                head.multiply_into(&mut value, head.square(&weights).t(), gradient);
+            },
+        );
+    }
+
+    fn strips<'d>(&self, mut data: &'d mut [f32], bounds: &[usize]) -> Vec<Vec<&'d mut [f32]>> {
+        let width = self.query.columns();
+        let mut strips = Vec::with_capacity(bounds.len() * self.heads);
+        for sequence in bounds.windows(2) {
+            let (rows, rest) = data.split_at_mut((sequence[1] - sequence[0]) * width);
+            strips.extend(column_strips(rows, width, self.heads));
+            data = rest;
+        }
+        strips
+    }
+
+    fn part<'m>(&self, matrix: Matrix<'m>, bounds: &[usize], index: usize) -> Matrix<'m> {
+        let (sequence, head) = (index / self.heads, index % self.heads);
+        let width = matrix.columns() / self.heads;
+        matrix.slice_rows(bounds[sequence]..bounds[sequence + 1]).slice_columns(head * width..(head + 1) * width)
+    }
+
+    fn head(&self, index: usize, multiplier: &'a Multiplier) -> Head<'a> {
+        Head {
+            query: self.part(self.query, self.query_bounds, index),
+            key: self.part(self.key, self.key_bounds, index),
+            value: self.part(self.value, self.key_bounds, index),
+            dropout: self.dropout.map(|dropout| dropout.fork(index)),
+            multiplier,
+        }
+    }
+}
+
+impl Head<'_> {
+    fn scale(&self) -> f32 {
+        (self.key.columns() as f32).sqrt().recip()
+    }
+
+    /// (queries, L)
+    fn weights(&self) -> Buffer {
+        let mut weights = self.multiply(self.query, self.key.t(), self.scale());
+        weights.chunks_exact_mut(self.key.rows()).for_each(softmax);
+        weights
+    }
+
+    fn square<'w>(&self, weights: &'w [f32]) -> Matrix<'w> {
+        Matrix::new(weights, self.key.rows())
+    }
+
+    fn drop_out(&self, weights: &mut [f32]) {
+        if let Some(dropout) = self.dropout {
+            dropout.apply(0, weights);
+        }
+    }
+
+    fn multiply(&self, left: Matrix, right: Matrix, scale: f32) -> Buffer {
+        let mut product = self.multiplier.arena().take(left.rows() * right.columns());
+        self.multiplier.multiply_once(left, right, &mut product, Finish { scale, ..Finish::default() });
+        product
+    }
+
+    fn multiply_into(&self, rows: &mut [&mut [f32]], left: Matrix, right: Matrix) {
+        let product = self.multiply(left, right, 1.0);
+        for (row, values) in rows.iter_mut().zip(product.chunks_exact(right.columns())) {
+            row.copy_from_slice(values);
+        }
+    }
+}
