@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ureq::http::Response;
+use ureq::http::{Method, Request, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy};
 
@@ -170,7 +170,8 @@ impl Repository<'_> {
     fn download(&self) -> Result<PathBuf, HubError> {
         let not_found = || self.failure(format!("there is no model of that name with a {CONFIG}"));
         // All files come from one commit, even if the branch moves meanwhile.
-        let commit = self.get("main", CONFIG, 0)?.ok_or_else(not_found)?.commit;
+        // Some mirrors name it only in answer to HEAD.
+        let commit = self.ask(Method::HEAD, "main", CONFIG, 0)?.ok_or_else(not_found)?.commit;
         let commit = commit.ok_or_else(|| self.failure("what answered is not a model hub"))?;
         let snapshot = self.folder.join("snapshots").join(&commit);
         let refs = self.folder.join("refs");
@@ -209,7 +210,7 @@ impl Repository<'_> {
         }
         // Asking for the last byte again keeps the range valid when nothing is missing.
         let held = partial.metadata().map_err(&unwritable)?.len().saturating_sub(1);
-        let Some(Answer { response, .. }) = self.get(commit, file, held)? else {
+        let Some(Answer { response, .. }) = self.ask(Method::GET, commit, file, held)? else {
             return Ok(false);
         };
         let mut done = if response.status() == 206 { held } else { 0 };
@@ -236,20 +237,21 @@ impl Repository<'_> {
 
     /// Asks for `file` from byte `offset` on; `None` if there is no such file. Redirects are
     /// followed here, because the hub names the commit only in its own answer and not its CDN's.
-    fn get(&self, revision: &str, file: &str, offset: u64) -> Result<Option<Answer>, HubError> {
+    fn ask(&self, method: Method, revision: &str, file: &str, offset: u64) -> Result<Option<Answer>, HubError> {
         let Hub { endpoint, token, .. } = self.hub;
         let mut url = format!("{endpoint}/{}/resolve/{revision}/{file}", self.name);
         let hub_origin = origin(endpoint);
         let mut commit = None;
         for _ in 0..10 {
-            let mut request = self.agent.get(&url);
+            let mut request = Request::builder().method(&method).uri(&url);
             if let Some(token) = token.as_ref().filter(|_| origin(&url) == hub_origin) {
                 request = request.header("authorization", format!("Bearer {token}"));
             }
             if offset > 0 {
                 request = request.header("range", format!("bytes={offset}-"));
             }
-            let response = request.call().map_err(|cause| self.failure(cause))?;
+            let request = request.body(()).map_err(|cause| self.failure(cause))?;
+            let response = self.agent.run(request).map_err(|cause| self.failure(cause))?;
             let named = header(&response, "x-repo-commit").filter(|text| is_commit(text));
             commit = commit.or(named.map(str::to_owned));
             let status = response.status();

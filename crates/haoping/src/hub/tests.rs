@@ -91,7 +91,10 @@ fn serve(files: &[&str], header: &str, request: &str) -> String {
 }
 
 fn hub_with(files: &'static [&str]) -> Mock {
-    Mock::start(|request| serve(files, &commit_header(), request))
+    Mock::start(|request| match request.starts_with("HEAD") {
+        true => serve(files, &commit_header(), request),
+        false => serve(files, "server: mirror", request),
+    })
 }
 
 #[track_caller]
