@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rten_simd::{Isa, SimdOp};
 
 /// Values per task: enough to outweigh the cost of handing it to another thread.
-pub(crate) const TASK_LEN: usize = 1 << 15;
+pub const TASK_LEN: usize = 1 << 15;
 
 /// Runs an `#[inline(always)]` closure compiled for the widest vectors that this CPU has.
 #[inline(always)]
@@ -80,6 +80,23 @@ pub fn add_rows(sum: &mut [f32], rows: &[f32]) {
         })
         .collect();
     parts.iter().for_each(|part| add_scaled(sum, 1.0, part));
+}
+
+/// For each column, the first of `rows` that holds its largest value.
+pub fn largest_rows(rows: &[f32], chosen: &mut [u32]) {
+    let mut largest = rows[..chosen.len()].to_vec();
+    chosen.fill(0);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (index, row) in rows.chunks_exact(largest.len()).enumerate().skip(1) {
+                for ((largest, chosen), &value) in largest.iter_mut().zip(&mut *chosen).zip(row) {
+                    *chosen = if value > *largest { index as u32 } else { *chosen };
+                    *largest = if value > *largest { value } else { *largest };
+                }
+            }
+        },
+    );
 }
 
 pub fn sum_of_squares(values: &[f32]) -> f64 {

@@ -1,0 +1,28 @@
+//! Networks, written once against [`Backend`], and the backends that run them.
+//!
+//! Every tensor is a matrix. Shapes in comments: N tokens, W windows, B reviews, D width, H hidden
+//! size, C classes.
+
+mod backend;
+mod batch;
+mod body;
+#[cfg(feature = "candle")]
+pub mod candle;
+pub mod cpu;
+mod encoder;
+mod engine;
+mod error;
+mod layers;
+mod network;
+mod weights;
+
+pub use backend::{AttentionLayout, Backend, Reduction};
+pub use batch::{Batch, Spans};
+pub use body::BodyConfig;
+pub use encoder::{ENCODER_PREFIX, EncoderConfig};
+pub use engine::{Learner, Part, Predictor, Step};
+pub use error::{Error, Result};
+pub use haoping_kernels::{Activation, Kernels, Precision};
+pub use layers::{Linear, Norm};
+pub use network::{EmbeddingConfig, Network, NetworkConfig, Pooling};
+pub use weights::{Role, Values, Weight, WeightSpec};

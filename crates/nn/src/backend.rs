@@ -1,0 +1,62 @@
+//! The operations that networks are written in.
+
+use haoping_kernels::{Activation, Dropout};
+
+use crate::{Linear, Norm, Result, Spans, Weight};
+
+#[derive(Clone)]
+pub struct AttentionLayout {
+    pub heads: usize,
+    /// Each span of queries attends to the span of keys with the same index.
+    pub queries: Spans,
+    pub keys: Spans,
+    pub dropout: Option<Dropout>,
+}
+
+/// A way to make one row of many.
+#[derive(Clone, Copy, Debug)]
+pub enum Reduction {
+    First,
+    /// The left half of the last row and the right half of the first: a two-way LSTM's final states.
+    Ends,
+    Max,
+    Mean,
+}
+
+/// One forward pass. A backend that is learning also records what the backward pass needs.
+pub trait Backend {
+    type Tensor: Clone;
+
+    /// For each token, the sum of its rows in the tables.
+    fn embed(&self, lookups: &[(Weight, &[u32])]) -> Result<Self::Tensor>;
+
+    fn linear(&self, input: &Self::Tensor, layer: Linear, activation: Option<Activation>) -> Result<Self::Tensor>;
+
+    fn activate(&self, input: &Self::Tensor, activation: Activation) -> Result<Self::Tensor>;
+
+    fn dropout(&self, input: &Self::Tensor, dropout: Dropout) -> Result<Self::Tensor>;
+
+    /// Layer normalisation of `input + residual`.
+    fn add_norm(&self, input: &Self::Tensor, residual: Option<&Self::Tensor>, layer: Norm) -> Result<Self::Tensor>;
+
+    /// Takes queries, keys and values.
+    fn attention(&self, inputs: [&Self::Tensor; 3], layout: AttentionLayout) -> Result<Self::Tensor>;
+
+    /// The states (N, 2H) of an LSTM run forward and backward over each span, from the inputs' share
+    /// of each direction's gates (N, 4H).
+    fn bilstm(&self, input_gates: [&Self::Tensor; 2], recurrent: [Linear; 2], spans: &Spans) -> Result<Self::Tensor>;
+
+    /// Each row joined with the next `size - 1` of its span, and zeros past the span's end. A linear
+    /// layer over this is a convolution.
+    fn unfold(&self, input: &Self::Tensor, size: usize, spans: &Spans) -> Result<Self::Tensor>;
+
+    /// One row for each span.
+    fn reduce(&self, input: &Self::Tensor, reduction: Reduction, spans: &Spans) -> Result<Self::Tensor>;
+
+    /// One row for each span: its rows weighted by the softmax of their `scores` (N, 1).
+    fn weighted_sum(&self, input: &Self::Tensor, scores: &Self::Tensor, spans: &Spans) -> Result<Self::Tensor>;
+
+    fn join_columns(&self, parts: &[Self::Tensor]) -> Result<Self::Tensor>;
+
+    fn join_rows(&self, parts: &[Self::Tensor]) -> Result<Self::Tensor>;
+}

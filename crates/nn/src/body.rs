@@ -1,0 +1,115 @@
+//! The layers between embedding and pooling. Each turns (N, D) into (N, D').
+
+use haoping_kernels::Activation;
+use serde::{Deserialize, Serialize};
+
+use crate::layers::Masks;
+use crate::weights::{Registry, Start};
+use crate::{Backend, Linear, Result, Role, Spans};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum BodyConfig {
+    /// With `keep_input`, the states are joined with the input and go through ReLU, as in RCNN.
+    Bilstm {
+        hidden: usize,
+        layers: usize,
+        keep_input: bool,
+    },
+    Convolutions {
+        sizes: Vec<usize>,
+        filters: usize,
+    },
+}
+
+impl BodyConfig {
+    pub(crate) fn sizes(&self) -> Vec<usize> {
+        match self {
+            Self::Bilstm { hidden, layers, .. } => vec![*hidden, *layers],
+            Self::Convolutions { sizes, filters } => [sizes, &[sizes.len(), *filters][..]].concat(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct LstmLayer {
+    input: [Linear; 2],
+    recurrent: [Linear; 2],
+}
+
+impl LstmLayer {
+    fn new(registry: &mut Registry, index: usize, inputs: usize, hidden: usize) -> Self {
+        let start = Start::Within((hidden as f32).sqrt().recip());
+        let mut both_ways = |kind: &str, inputs| {
+            ["", "_reverse"].map(|way| Linear {
+                weight: registry.add(
+                    format!("lstm.weight_{kind}_l{index}{way}"),
+                    &[4 * hidden, inputs],
+                    Role::Matrix,
+                    start,
+                ),
+                bias: Some(registry.add(format!("lstm.bias_{kind}_l{index}{way}"), &[4 * hidden], Role::Vector, start)),
+            })
+        };
+        Self { input: both_ways("ih", inputs), recurrent: both_ways("hh", hidden) }
+    }
+
+    fn forward<B: Backend>(&self, backend: &B, input: &B::Tensor, windows: &Spans) -> Result<B::Tensor> {
+        let [forward, backward] = self.input.map(|layer| backend.linear(input, layer, None));
+        backend.bilstm([&forward?, &backward?], self.recurrent, windows)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Body {
+    Bilstm { layers: Vec<LstmLayer>, keep_input: bool },
+    Convolutions(Vec<(usize, Linear)>),
+}
+
+impl Body {
+    /// Also gives the width of its output.
+    pub fn new(registry: &mut Registry, config: &BodyConfig, width: usize) -> (Self, usize) {
+        match *config {
+            BodyConfig::Bilstm { hidden, layers, keep_input } => {
+                let layer =
+                    |index| LstmLayer::new(registry, index, if index == 0 { width } else { 2 * hidden }, hidden);
+                let body = Self::Bilstm { layers: (0..layers).map(layer).collect(), keep_input };
+                (body, 2 * hidden + if keep_input { width } else { 0 })
+            }
+            BodyConfig::Convolutions { ref sizes, filters } => {
+                let layer = |(index, &size): (usize, &usize)| {
+                    (size, Linear::new(registry, &format!("convolutions.{index}"), size * width, filters, Role::Matrix))
+                };
+                (Self::Convolutions(sizes.iter().enumerate().map(layer).collect()), sizes.len() * filters)
+            }
+        }
+    }
+
+    pub fn forward<B: Backend>(
+        &self,
+        backend: &B,
+        input: &B::Tensor,
+        windows: &Spans,
+        masks: &Masks,
+        dropout: f32,
+    ) -> Result<B::Tensor> {
+        match self {
+            Self::Bilstm { layers, keep_input } => {
+                let mut states = layers[0].forward(backend, input, windows)?;
+                for layer in &layers[1..] {
+                    states = layer.forward(backend, &masks.apply(backend, states, dropout)?, windows)?;
+                }
+                if *keep_input {
+                    states = backend.activate(&backend.join_columns(&[input.clone(), states])?, Activation::Relu)?;
+                }
+                Ok(states)
+            }
+            Self::Convolutions(layers) => {
+                let convolve = |&(size, layer): &(usize, Linear)| {
+                    backend.linear(&backend.unfold(input, size, windows)?, layer, Some(Activation::Relu))
+                };
+                backend.join_columns(&layers.iter().map(convolve).collect::<Result<Vec<_>>>()?)
+            }
+        }
+    }
+}

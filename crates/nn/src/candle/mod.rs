@@ -1,0 +1,116 @@
+//! The backend in plain candle calls, with candle's own gradients: an independent check on the tuned
+//! backend, and the way to other devices.
+
+mod operations;
+
+use std::borrow::Cow;
+
+use candle_core::{Device, Tensor, Var};
+use haoping_kernels::adamw::{BETA1, BETA2, EPSILON};
+
+use crate::{Batch, Learner, Network, Part, Predictor, Result, Step, Values};
+use operations::{Operations, log_softmax};
+
+struct Learning {
+    value: Var,
+    gradient: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+}
+
+pub struct Candle {
+    network: Network,
+    device: Device,
+    weights: Vec<Tensor>,
+    /// `None` for frozen weights. A variable shares its storage with its place in `weights`.
+    learning: Vec<Option<Learning>>,
+}
+
+impl Candle {
+    /// `values` follow [`Network::weights`].
+    pub fn new(network: Network, values: Vec<Values>, frozen_layers: usize) -> Result<Self> {
+        let device = Device::Cpu;
+        let (mut weights, mut learning) = (Vec::new(), Vec::new());
+        for (spec, values) in network.weights().iter().zip(values) {
+            let tensor = Tensor::from_slice((*values).as_ref(), &spec.shape[..], &device)?;
+            if spec.is_frozen(frozen_layers) {
+                weights.push(tensor);
+                learning.push(None);
+            } else {
+                let (value, zeros) = (Var::from_tensor(&tensor)?, tensor.zeros_like()?);
+                weights.push(value.as_tensor().clone());
+                learning.push(Some(Learning { value, gradient: zeros.clone(), mean: zeros.clone(), variance: zeros }));
+            }
+        }
+        Ok(Self { network, device, weights, learning })
+    }
+}
+
+impl Predictor for Candle {
+    fn network(&self) -> &Network {
+        &self.network
+    }
+
+    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
+        let weights: Vec<_> = self.weights.iter().map(Tensor::detach).collect();
+        let logits = self.network.logits(&Operations { weights: &weights, device: &self.device }, batch, None)?;
+        Ok(logits.flatten_all()?.to_vec1()?)
+    }
+}
+
+impl Learner for Candle {
+    fn accumulate(&mut self, batch: &Batch, targets: &[f32], dropout_seed: Option<u64>) -> Result<f32> {
+        let operations = Operations { weights: &self.weights, device: &self.device };
+        let logits = self.network.logits(&operations, batch, dropout_seed)?;
+        let targets = Tensor::from_slice(targets, logits.shape(), &self.device)?;
+        let loss = (log_softmax(&logits)? * targets)?.sum_all()?.neg()?;
+        let gradients = loss.backward()?;
+        for weight in self.learning.iter_mut().flatten() {
+            // Some of candle's fused operations drop gradients without a word.
+            let gradient =
+                gradients.get(&weight.value).ok_or_else(|| candle_core::Error::msg("a weight got no gradient"))?;
+            weight.gradient = (&weight.gradient + gradient)?.detach();
+        }
+        Ok(loss.to_scalar()?)
+    }
+
+    fn gradient_norm(&self) -> Result<f64> {
+        let squares = self.learning.iter().flatten().map(|weight| weight.gradient.sqr()?.sum_all());
+        let squares = squares.collect::<candle_core::Result<Vec<_>>>()?;
+        Ok(f64::from(Tensor::stack(&squares, 0)?.sum_all()?.to_scalar::<f32>()?).sqrt())
+    }
+
+    fn step(&mut self, step: Step) -> Result<()> {
+        for (weight, spec) in self.learning.iter_mut().zip(self.network.weights()) {
+            let Some(weight) = weight else { continue };
+            let update = step.update(spec);
+            let gradient = (&weight.gradient * f64::from(update.gradient_scale))?;
+            weight.mean = ((&weight.mean * BETA1)? + (&gradient * (1.0 - BETA1))?)?;
+            weight.variance = ((&weight.variance * BETA2)? + (gradient.sqr()? * (1.0 - BETA2))?)?;
+            let deviation = ((&weight.variance * f64::from(update.variance_scale))?.sqrt()? + f64::from(EPSILON))?;
+            let change = ((&weight.mean / deviation)? * f64::from(update.step_size))?;
+            weight.value.set(&((weight.value.as_detached_tensor() * f64::from(update.decay))? - change)?)?;
+            weight.gradient = gradient.zeros_like()?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, index: usize, part: Part) -> Result<Option<Cow<'_, [f32]>>> {
+        let tensor = match (part, &self.learning[index]) {
+            (Part::Value, _) => &self.weights[index],
+            (_, None) => return Ok(None),
+            (Part::Gradient, Some(weight)) => &weight.gradient,
+            (Part::Mean, Some(weight)) => &weight.mean,
+            (Part::Variance, Some(weight)) => &weight.variance,
+        };
+        Ok(Some(Cow::Owned(tensor.flatten_all()?.to_vec1()?)))
+    }
+
+    fn restore(&mut self, index: usize, mean: &[f32], variance: &[f32]) -> Result<()> {
+        if let Some(weight) = &mut self.learning[index] {
+            weight.mean = Tensor::from_slice(mean, weight.value.shape(), &self.device)?;
+            weight.variance = Tensor::from_slice(variance, weight.value.shape(), &self.device)?;
+        }
+        Ok(())
+    }
+}

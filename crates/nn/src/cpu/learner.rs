@@ -1,0 +1,103 @@
+//! Training on the CPU: the loss, the gradients and AdamW's state.
+
+use std::borrow::Cow;
+
+use haoping_kernels::{Buffer, Kernels, Precision, vector};
+use rayon::prelude::*;
+
+use super::tape::Pass;
+use super::{Cpu, Storage};
+use crate::{Batch, Learner, Network, Part, Predictor, Result, Step, Values};
+
+/// The vectors follow the network's weights, and hold `None` for the frozen ones.
+pub struct CpuLearner {
+    cpu: Cpu,
+    gradients: Vec<Option<Buffer>>,
+    means: Vec<Option<Buffer>>,
+    variances: Vec<Option<Buffer>>,
+}
+
+impl CpuLearner {
+    /// `values` follow [`Network::weights`]. `precision` is f32 or bf16.
+    pub fn new(
+        network: Network,
+        values: Vec<Values>,
+        frozen_layers: usize,
+        precision: Precision,
+        kernels: Kernels,
+    ) -> Self {
+        assert_ne!(precision, Precision::Int8, "int8 has no backward pass");
+        let storage = (values.into_par_iter().zip_eq(network.weights()))
+            .map(|(values, spec)| match spec.is_frozen(frozen_layers) {
+                true => Storage::Fixed(values),
+                false => Storage::Learning((*values).as_ref().into()),
+            })
+            .collect();
+        let cpu = Cpu::with_storage(network, storage, precision, kernels);
+        let zeros =
+            || cpu.slots.iter().map(|slot| slot.is_learning().then(|| Buffer::zeroed(slot.values().len()))).collect();
+        Self { gradients: zeros(), means: zeros(), variances: zeros(), cpu }
+    }
+}
+
+impl Predictor for CpuLearner {
+    fn network(&self) -> &Network {
+        self.cpu.network()
+    }
+
+    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
+        self.cpu.logits(batch)
+    }
+}
+
+impl Learner for CpuLearner {
+    fn accumulate(&mut self, batch: &Batch, targets: &[f32], dropout_seed: Option<u64>) -> Result<f32> {
+        let pass = Pass::learning(&self.cpu);
+        let logits = self.cpu.network.logits(&pass, batch, dropout_seed)?;
+        assert_eq!(targets.len(), logits.values().len(), "one target for each review and class");
+        let (mut loss, mut gradient) = (0.0, Buffer::from(logits.values()));
+        for (row, targets) in gradient.chunks_mut(logits.width).zip(targets.chunks(logits.width)) {
+            vector::log_softmax(row);
+            loss -= vector::dot(row, targets);
+            let weight: f32 = targets.iter().sum();
+            row.iter_mut().zip(targets).for_each(|(value, target)| *value = value.exp() * weight - target);
+        }
+        pass.backward(&logits, gradient, &mut self.gradients);
+        Ok(loss)
+    }
+
+    fn gradient_norm(&self) -> Result<f64> {
+        let squares: Vec<_> =
+            self.gradients.par_iter().flatten().map(|values| vector::sum_of_squares(values)).collect();
+        Ok(squares.iter().sum::<f64>().sqrt())
+    }
+
+    fn step(&mut self, step: Step) -> Result<()> {
+        let Cpu { network, slots, multipliers, .. } = &mut self.cpu;
+        let weights = (slots, network.weights(), &mut self.gradients, &mut self.means, &mut self.variances);
+        weights.into_par_iter().with_max_len(1).for_each(|(slot, spec, gradient, mean, variance)| {
+            if let (Storage::Learning(values), Some(gradient), Some(mean), Some(variance)) =
+                (&mut slot.storage, gradient, mean, variance)
+            {
+                step.update(spec).apply(values, gradient, mean, variance);
+                slot.pack(spec, multipliers);
+            }
+        });
+        Ok(())
+    }
+
+    fn read(&self, index: usize, part: Part) -> Result<Option<Cow<'_, [f32]>>> {
+        let values = match part {
+            Part::Value => Some(self.cpu.slots[index].values()),
+            Part::Gradient => self.gradients[index].as_deref(),
+            Part::Mean => self.means[index].as_deref(),
+            Part::Variance => self.variances[index].as_deref(),
+        };
+        Ok(values.map(Cow::Borrowed))
+    }
+
+    fn restore(&mut self, index: usize, mean: &[f32], variance: &[f32]) -> Result<()> {
+        (self.means[index], self.variances[index]) = (Some(mean.into()), Some(variance.into()));
+        Ok(())
+    }
+}

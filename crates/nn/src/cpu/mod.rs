@@ -1,0 +1,125 @@
+//! The tuned backend. It runs on the rayon pool that it is called from.
+
+mod layers;
+mod learner;
+mod operations;
+mod pooling;
+mod reshape;
+mod tape;
+
+use haoping_kernels::{Arena, Buffer, Kernels, Matrix, Multiplier, Packed, Precision};
+use rayon::prelude::*;
+
+use crate::{Batch, Network, Predictor, Result, Role, Values, Weight, WeightSpec};
+pub use learner::CpuLearner;
+use tape::Pass;
+
+enum Storage {
+    Fixed(Values),
+    Learning(Buffer),
+}
+
+/// A weight, with its packed forms if it is a matrix.
+struct Slot {
+    storage: Storage,
+    /// (inputs, outputs)
+    forward: Option<Packed>,
+    /// (outputs, inputs), for the gradient of the input.
+    backward: Option<Packed>,
+}
+
+impl Slot {
+    fn values(&self) -> &[f32] {
+        match &self.storage {
+            Storage::Fixed(values) => (**values).as_ref(),
+            Storage::Learning(values) => values,
+        }
+    }
+
+    fn is_learning(&self) -> bool {
+        matches!(self.storage, Storage::Learning(_))
+    }
+
+    fn pack(&mut self, spec: &WeightSpec, multipliers: &Multipliers) {
+        if matches!(spec.role, Role::Matrix | Role::ExactMatrix) {
+            // Dropped first, so that their memory serves again.
+            (self.forward, self.backward) = (None, None);
+            let (multiplier, matrix) = (multipliers.of(spec), Matrix::new(self.values(), spec.width()));
+            (self.forward, self.backward) =
+                (Some(multiplier.pack(matrix.t())), self.is_learning().then(|| multiplier.pack(matrix)));
+        }
+    }
+}
+
+struct Multipliers {
+    weights: Multiplier,
+    exact: Multiplier,
+    /// Attention multiplies activations by activations, which int8 is too coarse for.
+    attention: Multiplier,
+}
+
+impl Multipliers {
+    fn of(&self, spec: &WeightSpec) -> &Multiplier {
+        if spec.role == Role::Matrix { &self.weights } else { &self.exact }
+    }
+}
+
+/// A network with its weights packed for prediction.
+pub struct Cpu {
+    network: Network,
+    slots: Vec<Slot>,
+    multipliers: Multipliers,
+    arena: Arena,
+}
+
+impl Cpu {
+    /// `values` follow [`Network::weights`].
+    pub fn new(network: Network, values: Vec<Values>, precision: Precision, kernels: Kernels) -> Self {
+        Self::with_storage(network, values.into_iter().map(Storage::Fixed).collect(), precision, kernels)
+    }
+
+    fn with_storage(network: Network, storage: Vec<Storage>, precision: Precision, kernels: Kernels) -> Self {
+        let arena = Arena::default();
+        let multiplier = |precision| Multiplier::new(precision, kernels, arena.clone());
+        let multipliers = Multipliers {
+            weights: multiplier(precision),
+            exact: multiplier(Precision::F32),
+            attention: multiplier(if precision == Precision::Int8 { Precision::Bf16 } else { precision }),
+        };
+        let slots = (storage.into_par_iter().zip_eq(network.weights()).with_max_len(1))
+            .map(|(storage, spec)| {
+                let mut slot = Slot { storage, forward: None, backward: None };
+                assert_eq!(slot.values().len(), spec.size(), "the size of {}", spec.name);
+                slot.pack(spec, &multipliers);
+                slot
+            })
+            .collect();
+        Self { network, slots, multipliers, arena }
+    }
+
+    fn spec(&self, weight: Weight) -> &WeightSpec {
+        &self.network.weights()[weight.0]
+    }
+
+    fn values(&self, weight: Weight) -> &[f32] {
+        self.slots[weight.0].values()
+    }
+
+    fn packed(&self, weight: Weight) -> &Packed {
+        self.slots[weight.0].forward.as_ref().expect("matrices are packed")
+    }
+
+    fn packed_for_backward(&self, weight: Weight) -> &Packed {
+        self.slots[weight.0].backward.as_ref().expect("only the lowest layers are frozen, and no gradient reaches them")
+    }
+}
+
+impl Predictor for Cpu {
+    fn network(&self) -> &Network {
+        &self.network
+    }
+
+    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
+        Ok(self.network.logits(&Pass::predicting(self), batch, None)?.values().to_vec())
+    }
+}

@@ -1,0 +1,59 @@
+//! Binds the CPU's operations, none of which can fail, to [`Backend`].
+
+use haoping_kernels::{Activation, Dropout};
+
+use super::tape::{Pass, Tensor};
+use super::{layers, pooling, reshape};
+use crate::{AttentionLayout, Backend, Linear, Norm, Reduction, Result, Spans, Weight};
+
+impl Backend for Pass<'_> {
+    type Tensor = Tensor;
+
+    fn embed(&self, lookups: &[(Weight, &[u32])]) -> Result<Tensor> {
+        Ok(layers::embed(self, lookups))
+    }
+
+    fn linear(&self, input: &Tensor, layer: Linear, activation: Option<Activation>) -> Result<Tensor> {
+        Ok(layers::linear(self, input, layer, activation))
+    }
+
+    fn activate(&self, input: &Tensor, activation: Activation) -> Result<Tensor> {
+        Ok(layers::activate(self, input, activation))
+    }
+
+    fn dropout(&self, input: &Tensor, dropout: Dropout) -> Result<Tensor> {
+        Ok(reshape::dropout(self, input, dropout))
+    }
+
+    fn add_norm(&self, input: &Tensor, residual: Option<&Tensor>, layer: Norm) -> Result<Tensor> {
+        Ok(layers::add_norm(self, input, residual, layer))
+    }
+
+    fn attention(&self, inputs: [&Tensor; 3], layout: AttentionLayout) -> Result<Tensor> {
+        Ok(layers::attention(self, inputs, layout))
+    }
+
+    fn bilstm(&self, input_gates: [&Tensor; 2], recurrent: [Linear; 2], spans: &Spans) -> Result<Tensor> {
+        Ok(layers::bilstm(self, input_gates, recurrent, spans))
+    }
+
+    fn unfold(&self, input: &Tensor, size: usize, spans: &Spans) -> Result<Tensor> {
+        Ok(reshape::unfold(self, input, size, spans))
+    }
+
+    fn reduce(&self, input: &Tensor, reduction: Reduction, spans: &Spans) -> Result<Tensor> {
+        Ok(pooling::reduce(self, input, reduction, spans))
+    }
+
+    fn weighted_sum(&self, input: &Tensor, scores: &Tensor, spans: &Spans) -> Result<Tensor> {
+        Ok(pooling::weighted_sum(self, input, scores, spans))
+    }
+
+    fn join_columns(&self, parts: &[Tensor]) -> Result<Tensor> {
+        Ok(reshape::join_columns(self, parts))
+    }
+
+    fn join_rows(&self, parts: &[Tensor]) -> Result<Tensor> {
+        Ok(reshape::join_rows(self, parts))
+    }
+}

@@ -1,0 +1,62 @@
+//! What the rest of haoping asks of a network on a device.
+
+use std::borrow::Cow;
+
+use haoping_kernels::adamw::Update;
+
+use crate::{Batch, Network, Result, Role, WeightSpec};
+
+pub trait Predictor: Send + Sync {
+    fn network(&self) -> &Network;
+
+    /// (B, C), without dropout.
+    fn logits(&self, batch: &Batch) -> Result<Vec<f32>>;
+}
+
+/// The arrays that a learner keeps for each weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Value,
+    Gradient,
+    /// AdamW's running mean of the gradient.
+    Mean,
+    /// AdamW's running mean of its square.
+    Variance,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    /// Counts from 1.
+    pub number: u64,
+    /// For the weights of a pretrained encoder.
+    pub encoder_learning_rate: f64,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+    /// Multiplies the gradient, to clip it.
+    pub gradient_scale: f64,
+}
+
+impl Step {
+    pub(crate) fn update(&self, spec: &WeightSpec) -> Update {
+        let rate = if spec.frozen_from.is_some() { self.encoder_learning_rate } else { self.learning_rate };
+        let weight_decay = if spec.role == Role::Vector { 0.0 } else { self.weight_decay };
+        Update::new(self.number, rate, weight_decay, self.gradient_scale)
+    }
+}
+
+pub trait Learner: Predictor {
+    /// Adds to the gradients, and returns the loss `-sum(targets * log_softmax(logits))`. `targets`
+    /// (B, C) carry the labels, hard or soft, with any weights and averaging. No seed, no dropout.
+    fn accumulate(&mut self, batch: &Batch, targets: &[f32], dropout_seed: Option<u64>) -> Result<f32>;
+
+    fn gradient_norm(&self) -> Result<f64>;
+
+    /// Updates the weights by AdamW and clears the gradients.
+    fn step(&mut self, step: Step) -> Result<()>;
+
+    /// `index` is a place in [`Network::weights`]. A frozen weight has only its value.
+    fn read(&self, index: usize, part: Part) -> Result<Option<Cow<'_, [f32]>>>;
+
+    /// Sets AdamW's averages for a weight that is not frozen, to go on with a run.
+    fn restore(&mut self, index: usize, mean: &[f32], variance: &[f32]) -> Result<()>;
+}

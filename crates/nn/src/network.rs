@@ -1,0 +1,220 @@
+//! A network is an embedding, a body and a pooling, under a small classifier.
+
+use haoping_kernels::Activation;
+use serde::{Deserialize, Serialize};
+
+use crate::body::Body;
+use crate::encoder::Encoder;
+use crate::layers::Masks;
+use crate::weights::{Registry, Start};
+use crate::{
+    Backend, Batch, BodyConfig, EncoderConfig, Error, Linear, Reduction, Result, Role, Spans, Weight, WeightSpec,
+};
+
+/// A longer batch is read a few windows at a time, which bounds the memory that prediction needs.
+const TOKENS_AT_ONCE: usize = 4096;
+/// Far above any real network, and low enough that no size overflows.
+const LARGEST_SIZE: usize = 1 << 24;
+const MOST_LAYERS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum EmbeddingConfig {
+    Encoder(EncoderConfig),
+    Vectors { vocabulary: usize, width: usize },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pooling {
+    /// The encoder's pooler, averaged over windows.
+    Cls,
+    /// Weights from `tanh(H)·w`, then ReLU.
+    Attention,
+    Max,
+    /// The final state of each direction, averaged over windows.
+    LastStates,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NetworkConfig {
+    pub embedding: EmbeddingConfig,
+    pub body: Vec<BodyConfig>,
+    pub pooling: Pooling,
+    /// The width of a linear layer before the classifier.
+    pub hidden: Option<usize>,
+    pub classes: usize,
+    /// After plain vectors, between LSTM layers, and after any pooling but attention.
+    pub dropout: f32,
+}
+
+impl NetworkConfig {
+    pub fn vocabulary(&self) -> usize {
+        match &self.embedding {
+            EmbeddingConfig::Encoder(encoder) => encoder.vocabulary,
+            EmbeddingConfig::Vectors { vocabulary, .. } => *vocabulary,
+        }
+    }
+
+    pub fn encoder(&self) -> Option<&EncoderConfig> {
+        match &self.embedding {
+            EmbeddingConfig::Encoder(encoder) => Some(encoder),
+            EmbeddingConfig::Vectors { .. } => None,
+        }
+    }
+
+    fn width(&self) -> usize {
+        match &self.embedding {
+            EmbeddingConfig::Encoder(encoder) => encoder.width,
+            EmbeddingConfig::Vectors { width, .. } => *width,
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(Error::Config(rule.into())) };
+        let mut sizes = vec![self.vocabulary(), self.width(), self.classes, self.hidden.unwrap_or(1)];
+        let (mut layers, mut rates) = (vec![self.body.len()], vec![self.dropout]);
+        for body in &self.body {
+            sizes.extend(body.sizes());
+            layers.extend(if let BodyConfig::Bilstm { layers, .. } = body { Some(layers) } else { None });
+        }
+        if let Some(encoder) = self.encoder() {
+            sizes.extend([encoder.layers, encoder.heads, encoder.feed_forward, encoder.positions, encoder.token_types]);
+            sizes.extend(encoder.task_types);
+            layers.push(encoder.layers);
+            rates.extend([encoder.dropout, encoder.attention_dropout]);
+            require(encoder.width.is_multiple_of(encoder.heads), "the heads must divide the width")?;
+        }
+        require(sizes.iter().all(|size| (1..=LARGEST_SIZE).contains(size)), "each size must be from 1 to 16777216")?;
+        require(layers.iter().all(|&count| count <= MOST_LAYERS), "there can be at most 256 layers")?;
+        require(rates.iter().all(|rate| (0.0..1.0).contains(rate)), "dropout must be at least 0 and below 1")?;
+        match self.pooling {
+            Pooling::Cls => {
+                require(self.encoder().is_some() && self.body.is_empty(), "[CLS] pooling needs a bare encoder")
+            }
+            Pooling::LastStates => require(
+                matches!(self.body.last(), Some(BodyConfig::Bilstm { keep_input: false, .. })),
+                "pooling the last states needs a BiLSTM before it",
+            ),
+            Pooling::Attention | Pooling::Max => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Embedding {
+    Encoder(Encoder),
+    Vectors(Weight),
+}
+
+#[derive(Clone)]
+pub struct Network {
+    config: NetworkConfig,
+    weights: Vec<WeightSpec>,
+    embedding: Embedding,
+    body: Vec<Body>,
+    /// Present with attention pooling.
+    scorer: Option<Linear>,
+    head: Vec<Linear>,
+}
+
+impl Network {
+    pub fn new(config: NetworkConfig) -> Result<Self> {
+        config.check()?;
+        let mut weights = Registry::default();
+        let registry = &mut weights;
+        let mut width = config.width();
+        let embedding = match &config.embedding {
+            EmbeddingConfig::Encoder(encoder) => {
+                Embedding::Encoder(Encoder::new(registry, encoder, config.pooling == Pooling::Cls))
+            }
+            EmbeddingConfig::Vectors { vocabulary, .. } => {
+                let name = "embedding.weight".into();
+                Embedding::Vectors(registry.add(name, &[*vocabulary, width], Role::Table, Start::Within(0.2)))
+            }
+        };
+        let mut body = Vec::new();
+        for part in &config.body {
+            let (part, outputs) = Body::new(registry, part, width);
+            body.push(part);
+            width = outputs;
+        }
+        let scorer = (config.pooling == Pooling::Attention).then(|| Linear {
+            weight: registry.add("attention.weight".into(), &[1, width], Role::ExactMatrix, Start::Constant(0.0)),
+            bias: None,
+        });
+        let mut head =
+            Vec::from_iter(config.hidden.map(|size| Linear::new(registry, "hidden", width, size, Role::ExactMatrix)));
+        head.push(Linear::new(
+            registry,
+            "classifier",
+            config.hidden.unwrap_or(width),
+            config.classes,
+            Role::ExactMatrix,
+        ));
+        Ok(Self { config, weights: weights.specs, embedding, body, scorer, head })
+    }
+
+    pub fn config(&self) -> &NetworkConfig {
+        &self.config
+    }
+
+    /// Backends take the values in this order.
+    pub fn weights(&self) -> &[WeightSpec] {
+        &self.weights
+    }
+
+    /// (B, C). The batch holds at least one review.
+    pub fn logits<B: Backend>(&self, backend: &B, batch: &Batch, dropout_seed: Option<u64>) -> Result<B::Tensor> {
+        self.check(batch)?;
+        let masks = Masks::new(dropout_seed);
+        let groups = batch.window_groups(TOKENS_AT_ONCE);
+        let parts = groups.iter().map(|(ids, windows)| self.read(backend, ids, windows, &masks));
+        let states = match &parts.collect::<Result<Vec<_>>>()?[..] {
+            [only] => only.clone(),
+            parts => backend.join_rows(parts)?,
+        };
+        let pooled = self.pool(backend, &states, batch, &masks)?;
+        self.head.iter().try_fold(pooled, |input, &layer| backend.linear(&input, layer, None))
+    }
+
+    /// A row for each token; or for each window, where the pooling reads no more.
+    fn read<B: Backend>(&self, backend: &B, ids: &[u32], windows: &Spans, masks: &Masks) -> Result<B::Tensor> {
+        let dropout = self.config.dropout;
+        let mut states = match &self.embedding {
+            Embedding::Encoder(encoder) => encoder.forward(backend, ids, windows, masks)?,
+            Embedding::Vectors(table) => masks.apply(backend, backend.embed(&[(*table, ids)])?, dropout)?,
+        };
+        for part in &self.body {
+            states = part.forward(backend, &states, windows, masks, dropout)?;
+        }
+        if self.config.pooling == Pooling::LastStates {
+            states = backend.reduce(&states, Reduction::Ends, windows)?;
+        }
+        Ok(states)
+    }
+
+    fn pool<B: Backend>(&self, backend: &B, states: &B::Tensor, batch: &Batch, masks: &Masks) -> Result<B::Tensor> {
+        let pooled = if let Some(scorer) = self.scorer {
+            let scores = backend.linear(&backend.activate(states, Activation::Tanh)?, scorer, None)?;
+            return backend.activate(&backend.weighted_sum(states, &scores, &batch.review_tokens())?, Activation::Relu);
+        } else if self.config.pooling == Pooling::Max {
+            backend.reduce(states, Reduction::Max, &batch.review_tokens())?
+        } else {
+            backend.reduce(states, Reduction::Mean, &batch.reviews)?
+        };
+        masks.apply(backend, pooled, self.config.dropout)
+    }
+
+    fn check(&self, batch: &Batch) -> Result<()> {
+        let size = self.config.vocabulary();
+        if let Some(&id) = batch.ids.iter().find(|&&id| id as usize >= size) {
+            return Err(Error::UnknownToken { id, size });
+        }
+        let limit = self.config.encoder().map_or(usize::MAX, |encoder| encoder.positions);
+        match batch.windows.iter().find(|window| window.len() > limit) {
+            Some(window) => Err(Error::WindowTooLong { tokens: window.len(), limit }),
+            None => Ok(()),
+        }
+    }
+}
