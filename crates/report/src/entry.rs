@@ -1,0 +1,142 @@
+//! What is kept of each scored row, and what can be said of one row alone.
+
+use chrono::NaiveDate;
+use haoping_text::Status;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Polarity {
+    Positive,
+    Neutral,
+    Negative,
+}
+
+/// What the model made of one text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict {
+    pub status: Status,
+    /// Present when the status is `Ok`.
+    pub polarity: Option<Polarity>,
+    pub positive: f32,
+    pub neutral: f32,
+    pub negative: f32,
+}
+
+impl Verdict {
+    pub fn unscored(status: Status) -> Self {
+        Self { status, polarity: None, positive: 0.0, neutral: 0.0, negative: 0.0 }
+    }
+
+    pub(crate) fn is(&self, polarity: Polarity) -> bool {
+        self.polarity == Some(polarity)
+    }
+
+    /// Called neutral, with negative well ahead of positive. A model that learnt from stars says
+    /// this of many plain complaints, because most three-star reviews are complaints.
+    pub(crate) fn leans_negative(&self) -> bool {
+        self.is(Polarity::Neutral) && self.negative >= 0.1 && self.negative > self.positive
+    }
+
+    fn sounds_unhappy(&self) -> bool {
+        self.is(Polarity::Negative) || self.leans_negative()
+    }
+
+    /// Whether the label is `polarity`, far enough from the opposite to set it against the stars.
+    fn is_firmly(&self, polarity: Polarity) -> bool {
+        self.is(polarity) && (self.positive - self.negative).abs() >= 0.4
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Band {
+    /// Two stars or fewer.
+    Low,
+    Middle,
+    /// Four stars or more.
+    High,
+}
+
+#[derive(Clone, Debug)]
+pub struct FollowUp {
+    pub text: Box<str>,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Counts review rows from 1.
+    pub row: usize,
+    /// An index into [`Reviewed::sources`].
+    pub source: usize,
+    pub text: Box<str>,
+    pub verdict: Verdict,
+    pub follow_up: Option<Box<FollowUp>>,
+    pub stars: Option<f32>,
+    pub date: Option<NaiveDate>,
+    /// An index into [`Reviewed::products`].
+    pub product: Option<usize>,
+    /// An earlier row is the same review, collected twice.
+    pub repeat: bool,
+    pub in_scope: bool,
+}
+
+/// Every row of the input.
+#[derive(Default)]
+pub struct Reviewed {
+    pub entries: Vec<Entry>,
+    pub products: Vec<String>,
+    /// The names of the input files and sheets, without their folders.
+    pub sources: Vec<String>,
+}
+
+impl Entry {
+    pub fn band(&self) -> Option<Band> {
+        self.stars.map(|stars| match stars {
+            ..=2.0 => Band::Low,
+            4.0.. => Band::High,
+            _ => Band::Middle,
+        })
+    }
+
+    pub fn is_analysed(&self) -> bool {
+        self.verdict.status == Status::Ok
+    }
+
+    pub fn is_complaint(&self) -> bool {
+        self.verdict.is(Polarity::Negative)
+    }
+
+    pub fn complains_despite_stars(&self) -> bool {
+        self.band() == Some(Band::High) && self.verdict.is_firmly(Polarity::Negative)
+    }
+
+    pub fn praises_despite_stars(&self) -> bool {
+        self.band() == Some(Band::Low) && self.verdict.is_firmly(Polarity::Positive)
+    }
+
+    pub fn turns_negative(&self) -> bool {
+        self.follow_up_sounds_unhappy() && !self.was_unhappy()
+    }
+
+    /// Errs towards asking: reading one review too many costs less than missing a complaint.
+    pub fn needs_answer(&self) -> bool {
+        self.was_unhappy() || self.follow_up_sounds_unhappy()
+    }
+
+    pub fn has_words(&self) -> bool {
+        let written = |verdict: &Verdict| matches!(verdict.status, Status::Ok | Status::TooLong);
+        written(&self.verdict) || self.follow_up.as_ref().is_some_and(|f| written(&f.verdict))
+    }
+
+    fn was_unhappy(&self) -> bool {
+        self.verdict.sounds_unhappy()
+            || match self.band() {
+                Some(Band::Low) => true,
+                Some(Band::Middle) => self.verdict.is(Polarity::Neutral),
+                _ => false,
+            }
+    }
+
+    fn follow_up_sounds_unhappy(&self) -> bool {
+        self.follow_up.as_ref().is_some_and(|follow_up| follow_up.verdict.sounds_unhappy())
+    }
+}

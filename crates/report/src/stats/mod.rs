@@ -1,0 +1,95 @@
+//! Everything that the report says, as figures.
+
+pub mod attention;
+pub mod collection;
+mod group;
+pub mod lengths;
+pub mod mix;
+pub mod overview;
+mod periods;
+pub mod products;
+mod significance;
+pub mod trend;
+pub mod words;
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+pub use group::{Group, Share};
+pub use periods::Unit;
+pub use significance::MIN_REVIEWS;
+
+use crate::Scope;
+use crate::entry::{Entry, Reviewed};
+use attention::Attention;
+use collection::{Collected, Collection};
+use lengths::Lengths;
+use mix::Mix;
+use overview::{Accounting, PeriodBefore, Sentiment, Stars};
+use products::Products;
+use trend::Trend;
+use words::{WordIndex, Words};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Findings {
+    pub counted: Accounting,
+    /// The first and last day among the counted rows.
+    pub dates: Option<(NaiveDate, NaiveDate)>,
+    pub collection: Collection,
+    pub sentiment: Sentiment,
+    pub stars: Option<Stars>,
+    pub period_before: Option<PeriodBefore>,
+    /// Never for a file collected by rating.
+    pub trend: Option<Trend>,
+    /// Never for a file collected by rating.
+    pub products: Option<Products>,
+    /// Only for a file collected by rating.
+    pub complaint_mix: Option<Mix>,
+    pub attention: Attention,
+    pub words: Words,
+    pub lengths: Lengths,
+}
+
+impl Findings {
+    pub(crate) fn new(reviewed: &Reviewed, scope: &Scope, collected: Collected) -> Self {
+        let entries = &reviewed.entries;
+        let all = Group::all(entries);
+        let wanted = scope.product_mask(reviewed);
+        let of_products = all.filter(entries, |entry| wanted(entry.product));
+        // Never judged on a narrowed period, which can cut off the dates that give it away.
+        let views = [&all, &of_products];
+        let views = &views[..if scope.products.is_empty() { 1 } else { 2 }];
+        let collection = Collection::judge(reviewed, views, collected);
+        let fair = !collection.by_rating;
+
+        let counted = Accounting::new(&all, entries);
+        let (rows, analysed) = (&counted.rows, &counted.analysed);
+        let days = rows.members(entries).filter_map(|(_, entry)| entry.date);
+        let dates = days.clone().min().zip(days.max());
+        let sentiment = Sentiment::new(analysed, entries, fair);
+        let before = dates.and_then(|(_, last)| scope.period_before(last)).filter(|_| fair);
+        let period_before = before.map(|(first, last)| {
+            let within = |entry: &Entry| entry.date.is_some_and(|d| (first..=last).contains(&d));
+            let rows = of_products.filter(entries, |e| within(e) && e.is_analysed() && !e.repeat);
+            PeriodBefore::new(first, last, rows, entries, &sentiment)
+        });
+
+        let index = WordIndex::new(analysed, entries);
+        let words = index.words();
+        let mix = || Mix::new(&sentiment.negative.count, &words.of_complaints, reviewed);
+        Self {
+            dates,
+            stars: Stars::new(rows, entries, fair),
+            period_before,
+            trend: fair.then(|| Trend::new(analysed, entries, &index)).flatten(),
+            products: fair.then(|| Products::new(analysed, reviewed, &index)).flatten(),
+            complaint_mix: (!fair).then(mix).flatten(),
+            attention: Attention::new(rows, entries),
+            lengths: Lengths::new(&sentiment, entries),
+            words,
+            sentiment,
+            collection,
+            counted,
+        }
+    }
+}
