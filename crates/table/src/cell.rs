@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use chrono::{NaiveDate, NaiveTime};
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 
 /// A day, with the time of day where the file gives one. Displays as `2024-03-09 18:05:00`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -94,5 +94,15 @@ impl From<f32> for Cell {
 impl<T: Into<Cell>> From<Option<T>> for Cell {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Empty, Into::into)
+    }
+}
+
+impl From<NaiveDateTime> for Timestamp {
+    /// Spreadsheets and data frames store a bare day as midnight.
+    fn from(moment: NaiveDateTime) -> Self {
+        Self {
+            day: moment.date(),
+            time: Some(moment.time()).filter(|time| *time != NaiveTime::MIN),
+        }
     }
 }

@@ -13,18 +13,27 @@
 //! ```
 
 mod cell;
+mod convert;
 mod error;
+mod format;
+mod input;
+mod layout;
+pub mod limits;
+mod notes;
 mod options;
+mod plan;
 mod reader;
 mod review;
 mod source;
+mod value;
 mod write;
 
 pub use cell::{Cell, Timestamp};
 pub use chrono::{NaiveDate, NaiveTime};
 pub use error::{Error, Result};
-pub use options::{Purpose, ReadOptions};
+pub use options::{Purpose, ReadOptions, Role};
 pub use reader::{Progress, Reviews};
 pub use review::{Columns, Place, Review};
 pub use source::Source;
+pub use value::polarity;
 pub use write::{CsvWriter, OutputFile, WorkbookWriter};

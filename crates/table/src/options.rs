@@ -1,5 +1,7 @@
 //! What a caller can tell the reader.
 
+use std::fmt;
+
 /// Which columns the caller needs. Trouble in any other column never stops the reading.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Purpose {
@@ -30,4 +32,57 @@ pub struct ReadOptions {
     pub purpose: Purpose,
     /// Whether to fill [`Review::cells`](crate::Review::cells).
     pub keep_cells: bool,
+}
+
+/// What a column is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Text,
+    FollowUp,
+    Label,
+    Stars,
+    Date,
+    Product,
+    Id,
+}
+
+impl Role {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Text,
+        Self::FollowUp,
+        Self::Label,
+        Self::Stars,
+        Self::Date,
+        Self::Product,
+        Self::Id,
+    ];
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Text => "text",
+            Self::FollowUp => "follow-up",
+            Self::Label => "label",
+            Self::Stars => "stars",
+            Self::Date => "date",
+            Self::Product => "product",
+            Self::Id => "id",
+        })
+    }
+}
+
+impl ReadOptions {
+    /// The column that the user gave for `role`.
+    pub(crate) fn column(&self, role: Role) -> Option<&str> {
+        match role {
+            Role::Text => self.text_column.as_deref(),
+            Role::FollowUp => None,
+            Role::Label => self.label_column.as_deref(),
+            Role::Stars => self.stars_column.as_deref(),
+            Role::Date => self.date_column.as_deref(),
+            Role::Product => self.product_column.as_deref(),
+            Role::Id => self.id_column.as_deref(),
+        }
+    }
 }

@@ -1,0 +1,96 @@
+//! JSON arrays, JSON Lines, and saved comment pages: JSON, JSONP or HAR.
+
+mod frames;
+mod node;
+mod records;
+
+use std::collections::HashMap;
+
+use super::text::TextFile;
+use super::{Flow, Format, Row, Style, Table, too_many_columns};
+use crate::input::Pass;
+use crate::{Cell, ReadOptions, limits};
+use frames::Frames;
+use records::{Finder, Record};
+
+/// A review may start with a bracket too, as `[赞]` does, so the next character counts.
+pub fn is_json(file: &TextFile) -> bool {
+    file.input
+        .has_extension(&["json", "jsonl", "ndjson", "jsonp", "har"])
+        || opens_as_json(&file.opening)
+}
+
+fn opens_as_json(text: &str) -> bool {
+    let Some(bracket) = text.find(['{', '[']) else {
+        return false;
+    };
+    let inside = text[bracket + 1..].trim_start();
+    frames::is_wrapper(&text[..bracket])
+        && match text.as_bytes()[bracket] {
+            b'{' => inside.starts_with(['"', '\'', '}']),
+            _ => inside.starts_with(['{', '"', ']']) || inside.starts_with("[\""),
+        }
+}
+
+struct Json {
+    file: TextFile,
+    /// The key that the user named as the text.
+    text_key: Option<String>,
+    keys: Vec<String>,
+    columns: HashMap<String, usize>,
+}
+
+pub fn open(file: TextFile, options: &ReadOptions) -> Table {
+    Table {
+        name: file.input.name.clone(),
+        size: file.input.size,
+        style: Style::Json,
+        format: Box::new(Json {
+            file,
+            text_key: options.text_column.clone(),
+            keys: Vec::new(),
+            columns: HashMap::new(),
+        }),
+    }
+}
+
+impl Format for Json {
+    fn scan(&mut self, pass: Pass, emit: &mut dyn FnMut(Row) -> Flow) -> Flow {
+        let name = self.file.input.name.clone();
+        let mut frames = Frames::new(self.file.text(pass)?);
+        while let Some(frame) = frames.next_frame()? {
+            let mut emit_record = |line, record| {
+                let cells = match record {
+                    Record::Listed(cells) => cells,
+                    Record::Keyed(fields) => {
+                        let mut cells = Vec::with_capacity(fields.len());
+                        for (key, cell) in fields {
+                            let column = *self.columns.entry(key).or_insert_with_key(|key| {
+                                self.keys.push(key.clone());
+                                self.keys.len() - 1
+                            });
+                            cells.resize(cells.len().max(column + 1), Cell::Empty);
+                            cells[column] = cell;
+                        }
+                        cells
+                    }
+                };
+                if cells.len() > limits::COLUMNS {
+                    return Err(too_many_columns(&name).into());
+                }
+                emit(Row {
+                    line,
+                    cells,
+                    quoted: true,
+                    read: frame.read,
+                })
+            };
+            Finder::new(&frame, self.text_key.as_deref(), &mut emit_record).run()?;
+        }
+        Ok(())
+    }
+
+    fn keys(&self) -> &[String] {
+        &self.keys
+    }
+}

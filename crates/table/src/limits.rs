@@ -1,0 +1,20 @@
+//! The sizes past which a file is refused. All lie far above real use.
+
+pub(crate) const MEGABYTE: usize = 1 << 20;
+
+/// Bytes of UTF-8 in one row, and so in one cell.
+pub const ROW_BYTES: usize = 16 * MEGABYTE;
+/// Columns in a table. Excel's 16,384 leave room for results.
+pub const COLUMNS: usize = 16_000;
+/// Levels of nesting in JSON.
+pub const JSON_DEPTH: usize = 64;
+/// Bytes in one JSON object, such as a HAR file. Arrays and JSON Lines have no limit.
+pub const JSON_OBJECT_BYTES: usize = 256 * MEGABYTE;
+/// Bytes in an unpacked workbook.
+pub const WORKBOOK_BYTES: u64 = 2048 * MEGABYTE as u64;
+/// How many times its packed size a workbook may unpack to, once past [`SMALL_WORKBOOK_BYTES`].
+pub const WORKBOOK_RATIO: u64 = 200;
+/// Unpacked bytes up to which [`WORKBOOK_RATIO`] does not apply.
+pub const SMALL_WORKBOOK_BYTES: u64 = 64 * MEGABYTE as u64;
+/// Cells in an xls or ods workbook, which is read whole.
+pub const WORKBOOK_CELLS: usize = 10_000_000;
