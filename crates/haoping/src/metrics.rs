@@ -57,15 +57,10 @@ impl Evaluation {
         for (&truth, &predicted) in truth.iter().zip(predicted) {
             confusion[truth][predicted] += 1;
         }
-        let tallies: Vec<_> = (0..labels.len())
-            .map(|class| Tally::of(&confusion, class))
-            .collect();
+        let tallies: Vec<_> = (0..labels.len()).map(|class| Tally::of(&confusion, class)).collect();
         let sum = |score: &dyn Fn(&Tally) -> f64| tallies.iter().map(score).sum::<f64>();
         let weighted = |score: fn(&Tally) -> f64| ratio(sum(&|t| t.actual * score(t)), rows);
-        let present = tallies
-            .iter()
-            .filter(|t| t.actual + t.predicted > 0.0)
-            .count();
+        let present = tallies.iter().filter(|t| t.actual + t.predicted > 0.0).count();
         let unweighted = |score: fn(&Tally) -> f64| ratio(sum(&score), present as f64);
         let accuracy = ratio(sum(&|t| t.right), rows);
         let weighted_f1 = weighted(Tally::f1);
@@ -103,9 +98,7 @@ impl Baseline {
         let commonest = classes.iter().min_by_key(|class| Reverse(class.support));
         let share = ratio(commonest.map_or(0.0, |class| class.support as f64), rows);
         Self {
-            label: commonest
-                .map(|class| class.label.clone())
-                .unwrap_or_default(),
+            label: commonest.map(|class| class.label.clone()).unwrap_or_default(),
             accuracy: share,
             weighted_f1: share * 2.0 * share / (share + 1.0),
         }
@@ -151,41 +144,25 @@ fn wilson(share: f64, rows: f64) -> [f64; 2] {
     let centre = rows * share + Z * Z / 2.0;
     let margin = Z * (rows * share * (1.0 - share) + Z * Z / 4.0).sqrt();
     let bound = |count: f64| count / (rows + Z * Z);
-    [
-        bound(centre - margin).clamp(0.0, share),
-        bound(centre + margin).clamp(share, 1.0),
-    ]
+    [bound(centre - margin).clamp(0.0, share), bound(centre + margin).clamp(share, 1.0)]
 }
 
 /// The score's variance is that of each row's influence on it, which needs no resampling. The
 /// interval is Wilson's for a share with that variance, so it stays within 0 and 1 and does not
 /// shrink to a point when a few rows are all right.
-fn weighted_f1_interval(
-    score: f64,
-    confusion: &[Vec<u64>],
-    tallies: &[Tally],
-    rows: f64,
-) -> [f64; 2] {
+fn weighted_f1_interval(score: f64, confusion: &[Vec<u64>], tallies: &[Tally], rows: f64) -> [f64; 2] {
     let balance = |t: &Tally| ratio(t.actual, t.actual + t.predicted);
     let mut squares = 0.0;
     for (i, (row, truth)) in confusion.iter().zip(tallies).enumerate() {
         for (j, (&count, predicted)) in row.iter().zip(tallies).enumerate() {
             // The derivative of the sum of `actual * f1` by this cell's count.
-            let influence = truth.f1() * (1.0 - balance(truth))
-                - predicted.f1() * balance(predicted)
+            let influence = truth.f1() * (1.0 - balance(truth)) - predicted.f1() * balance(predicted)
                 + if i == j { 2.0 * balance(truth) } else { 0.0 };
             squares += count as f64 * (influence - score).powi(2);
         }
     }
     let effective_rows = ratio(score * (1.0 - score) * rows * rows, squares);
-    wilson(
-        score,
-        if effective_rows > 0.0 {
-            effective_rows
-        } else {
-            rows
-        },
-    )
+    wilson(score, if effective_rows > 0.0 { effective_rows } else { rows })
 }
 
 /// Expected values are from scikit-learn 1.9 and SciPy 1.17.
@@ -207,10 +184,7 @@ mod tests {
 
     #[track_caller]
     fn assert_near<const N: usize>(found: [f64; N], expected: [f64; N], tolerance: f64) {
-        let near = found
-            .iter()
-            .zip(expected)
-            .all(|(a, b)| (a - b).abs() <= tolerance);
+        let near = found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
         assert!(near, "{found:?} is not {expected:?}");
     }
 
@@ -233,27 +207,12 @@ mod tests {
         let e = of_confusion(REALISTIC);
         assert_near(
             averages(&e),
-            [
-                0.786363636,
-                0.772803796,
-                0.786363636,
-                0.775093191,
-                0.695005612,
-                0.691666667,
-                0.686166177,
-            ],
+            [0.786363636, 0.772803796, 0.786363636, 0.775093191, 0.695005612, 0.691666667, 0.686166177],
             1e-9,
         );
         let class = &e.classes[1];
-        assert_near(
-            [class.precision, class.recall, class.f1],
-            [0.481481481, 0.325, 0.388059701],
-            1e-9,
-        );
-        assert_eq!(
-            (e.rows, class.label.as_str(), class.support),
-            (2200, "c1", 400)
-        );
+        assert_near([class.precision, class.recall, class.f1], [0.481481481, 0.325, 0.388059701], 1e-9);
+        assert_eq!((e.rows, class.label.as_str(), class.support), (2200, "c1", 400));
         assert_eq!(e.confusion[1], [90, 130, 180]);
     }
 
@@ -261,32 +220,16 @@ mod tests {
     fn absent_classes_count_as_in_scikit_learn() {
         // Class 1 is never predicted, 2 is never true, and 4 is neither.
         let e = evaluate(5, &[0, 0, 0, 1, 1, 3, 3], &[0, 0, 2, 0, 0, 3, 0]);
-        let expected = [
-            0.428571429,
-            0.457142857,
-            0.428571429,
-            0.404761905,
-            0.35,
-            0.291666667,
-            0.291666667,
-        ];
+        let expected = [0.428571429, 0.457142857, 0.428571429, 0.404761905, 0.35, 0.291666667, 0.291666667];
         assert_near(averages(&e), expected, 1e-9);
-        assert_near(
-            [0, 1, 2, 3, 4].map(|c| e.classes[c].f1),
-            [0.5, 0.0, 0.0, 0.666666667, 0.0],
-            1e-9,
-        );
+        assert_near([0, 1, 2, 3, 4].map(|c| e.classes[c].f1), [0.5, 0.0, 0.0, 0.666666667, 0.0], 1e-9);
     }
 
     #[test]
     fn the_baseline_always_answers_with_the_commonest_true_label() {
         let majority = evaluate(3, &[0, 0, 1, 1, 1, 2, 2], &[0; 7]).majority;
         assert_eq!(majority.label, "c1");
-        assert_near(
-            [majority.accuracy, majority.weighted_f1],
-            [0.428571429, 0.257142857],
-            1e-9,
-        );
+        assert_near([majority.accuracy, majority.weighted_f1], [0.428571429, 0.257142857], 1e-9);
     }
 
     #[test]
@@ -298,11 +241,7 @@ mod tests {
     #[test]
     fn the_f1_interval_agrees_with_a_bootstrap() {
         // The percentiles of scikit-learn's score over 5,000 resamples.
-        assert_near(
-            of_confusion(REALISTIC).weighted_f1_interval,
-            [0.7560, 0.7935],
-            1e-3,
-        );
+        assert_near(of_confusion(REALISTIC).weighted_f1_interval, [0.7560, 0.7935], 1e-3);
     }
 
     #[test]

@@ -28,8 +28,6 @@ pub enum Part {
 pub struct Step {
     /// Counts from 1.
     pub number: u64,
-    /// For the weights of a pretrained encoder.
-    pub encoder_learning_rate: f64,
     pub learning_rate: f64,
     pub weight_decay: f64,
     /// Multiplies the gradient, to clip it.
@@ -38,9 +36,8 @@ pub struct Step {
 
 impl Step {
     pub(crate) fn update(&self, spec: &WeightSpec) -> Update {
-        let rate = if spec.frozen_from.is_some() { self.encoder_learning_rate } else { self.learning_rate };
         let weight_decay = if spec.role == Role::Vector { 0.0 } else { self.weight_decay };
-        Update::new(self.number, rate, weight_decay, self.gradient_scale)
+        Update::new(self.number, self.learning_rate, weight_decay, self.gradient_scale)
     }
 }
 

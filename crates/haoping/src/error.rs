@@ -1,0 +1,72 @@
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+    #[error("{} cannot be used: {cause}", path.display())]
+    BadFile { path: PathBuf, cause: String },
+    #[error("{} has no {wanted}", folder.display())]
+    MissingFile { folder: PathBuf, wanted: &'static str },
+    #[error(
+        "{} has format version {found}, and this haoping reads up to version {supported}; upgrade haoping",
+        path.display()
+    )]
+    NewerFormat { path: PathBuf, found: u64, supported: u64 },
+    #[error("{} has no tensor {name}", path.display())]
+    MissingTensor { path: PathBuf, name: String },
+    #[error("the tensor {name} in {} has the shape {found:?}, where {expected:?} is needed", path.display())]
+    MisshapenTensor { path: PathBuf, name: String, found: Vec<usize>, expected: Vec<usize> },
+    #[error(
+        "{name} is a pretrained encoder with no classifier (no tensor classifier.weight); \
+         fine-tune it first: haoping train FILE --encoder {name} -o DIR"
+    )]
+    NotAClassifier { name: String },
+    #[error("the model gave a score that is not a number, so its weights are damaged")]
+    NonFiniteScore,
+    /// An option has a value that cannot work.
+    #[error("{0}")]
+    Setting(String),
+    /// The rows of a file are no use for the job.
+    #[error("{0}")]
+    Data(String),
+    #[error("{} already holds a model; choose another folder, or add --overwrite to replace it", .0.display())]
+    ModelExists(PathBuf),
+    #[error("{} is in the way: it is not part of a haoping model; choose another output folder", .0.display())]
+    OutputOccupied(PathBuf),
+    #[error("{} holds an unfinished run; add --resume to go on with it, or --overwrite to start again", .0.display())]
+    UnfinishedRun(PathBuf),
+    #[error("another run is writing to {}", .0.display())]
+    OutputLocked(PathBuf),
+    #[error("cannot resume: {0}; repeat the first command with --resume, or use --overwrite instead to start again")]
+    DifferentRun(String),
+    #[error("the loss or its gradient is not finite at step {step}; try a lower --learning-rate")]
+    Diverged { step: u64 },
+    #[error("stopped at step {step} of {steps}; the same command with --resume goes on from there")]
+    Interrupted { step: u64, steps: u64 },
+    #[error("this build of haoping has no CUDA support; use --device cpu")]
+    NoCuda,
+    #[error("cannot start the worker threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error(transparent)]
+    Hub(#[from] crate::HubError),
+    #[error(transparent)]
+    Network(#[from] haoping_nn::Error),
+    #[error(transparent)]
+    Table(#[from] haoping_table::Error),
+    #[error(transparent)]
+    Text(#[from] haoping_text::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn bad_file(path: &Path, cause: impl ToString) -> Self {
+        Self::BadFile { path: path.into(), cause: cause.to_string() }
+    }
+}

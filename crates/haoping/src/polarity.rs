@@ -1,0 +1,71 @@
+//! The three sentiment classes, and the names that they go by.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Polarity {
+    Positive,
+    Neutral,
+    Negative,
+}
+
+impl Polarity {
+    /// Reads English and Chinese names in any case, also before a remark: `negative (stars 1 and 2)`.
+    pub fn of_label(label: &str) -> Option<Self> {
+        let name = label.split(['(', '（']).next()?.trim().to_lowercase();
+        match name.as_str() {
+            "positive" | "pos" | "好评" | "好評" | "正面" | "正向" | "积极" | "積極" | "褒义" => {
+                Some(Self::Positive)
+            }
+            "neutral" | "neu" | "中评" | "中評" | "中性" | "中立" => Some(Self::Neutral),
+            "negative" | "neg" | "差评" | "差評" | "负面" | "負面" | "负向" | "消极" | "消極" | "贬义" => {
+                Some(Self::Negative)
+            }
+            _ => None,
+        }
+    }
+
+    /// 1-2 stars are negative, 3 neutral and 4-5 positive. Half stars round away from 3.
+    pub fn of_stars(stars: f32) -> Self {
+        match stars {
+            ..=2.5 => Self::Negative,
+            3.5.. => Self::Positive,
+            _ => Self::Neutral,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Positive => "positive",
+            Self::Neutral => "neutral",
+            Self::Negative => "negative",
+        }
+    }
+}
+
+/// Where `label` stands in `labels`: as it is written, in another case, or by another name for its polarity.
+pub(crate) fn find_label(labels: &[String], label: &str) -> Option<usize> {
+    let find = |matches: &dyn Fn(&str) -> bool| labels.iter().position(|known| matches(known));
+    find(&|known| known == label).or_else(|| find(&|known| known.eq_ignore_ascii_case(label))).or_else(|| {
+        let polarity = Polarity::of_label(label)?;
+        let mut alike = (0..labels.len()).filter(|&index| Polarity::of_label(&labels[index]) == Some(polarity));
+        alike.next().filter(|_| alike.next().is_none())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Polarity::{Negative, Neutral, Positive};
+    use super::*;
+
+    #[test]
+    fn stars_fall_into_three_classes() {
+        let classes = [1.0, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0].map(Polarity::of_stars);
+        assert_eq!(classes, [Negative, Negative, Negative, Neutral, Positive, Positive, Positive]);
+    }
+
+    #[test]
+    fn a_label_is_found_under_its_other_names() {
+        let labels = ["negative (stars 1, 2 and 3)", "Positive", "spam"].map(String::from);
+        let found = ["差评", "positive", "SPAM", "neutral", "1"].map(|label| find_label(&labels, label));
+        assert_eq!(found, [Some(0), Some(1), Some(2), None, None]);
+    }
+}

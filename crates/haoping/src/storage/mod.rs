@@ -1,0 +1,66 @@
+//! Models on disk: haoping's own folders, and Hugging Face's.
+
+pub(crate) mod huggingface;
+pub(crate) mod manifest;
+pub(crate) mod tensors;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use haoping_text::Tokenizer;
+
+use crate::{Error, Result};
+use manifest::{MANIFEST_FILE, Manifest};
+use tensors::TensorFile;
+
+pub(crate) const WEIGHTS_FILE: &str = "model.safetensors";
+pub(crate) const VOCABULARY_FILE: &str = "vocabulary.json";
+
+/// All that a model is made of.
+pub(crate) struct Stored {
+    pub manifest: Manifest,
+    pub tokenizer: Tokenizer,
+    pub tensors: TensorFile,
+}
+
+impl Stored {
+    pub fn builtin() -> Result<Self> {
+        Ok(Self {
+            manifest: Manifest::parse(include_str!("../../builtin/haoping.json"), MANIFEST_FILE.as_ref())?,
+            tokenizer: Tokenizer::from_json(include_str!("../../builtin/vocabulary.json"))?,
+            tensors: TensorFile::embedded(include_bytes!("../../builtin/model.safetensors"))?,
+        })
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let (manifest, vocabulary) = (folder.join(MANIFEST_FILE), folder.join(VOCABULARY_FILE));
+        Ok(Self {
+            manifest: Manifest::parse(&read_text(&manifest)?, &manifest)?,
+            tokenizer: Tokenizer::from_json(&read_text(&vocabulary)?)
+                .map_err(|cause| Error::bad_file(&vocabulary, cause))?,
+            tensors: TensorFile::open(&folder.join(WEIGHTS_FILE))?,
+        })
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    fs::read_to_string(path).map_err(Error::io(path))
+}
+
+pub(crate) fn write_text(path: &Path, text: &str) -> Result<()> {
+    write_atomically(path, |file| file.write_all(text.as_bytes()))
+}
+
+/// After a crash, `path` holds the old contents or the new, whole.
+fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
+    let draft = path.with_added_extension(DRAFT_EXTENSION);
+    let written = File::create(&draft).and_then(|mut file| write(&mut file).and_then(|()| file.sync_all()));
+    written.and_then(|()| fs::rename(&draft, path)).map_err(|cause| {
+        // A full disk gets its space back; the error to report is the first.
+        let _ = fs::remove_file(&draft);
+        Error::io(path)(cause)
+    })
+}
+
+const DRAFT_EXTENSION: &str = "draft";

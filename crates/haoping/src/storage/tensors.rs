@@ -1,0 +1,175 @@
+//! Files of named tensors: safetensors, which are used where they lie, and PyTorch's pickles.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use half::{bf16, f16};
+use haoping_nn::Values;
+use pytorch_reader::{DType, PytorchReader};
+use safetensors::tensor::{Metadata, TensorInfo};
+use safetensors::{Dtype, SafeTensors};
+
+use crate::{Error, Result};
+
+type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+enum Data {
+    Range(Range<usize>),
+    Pickled(pytorch_reader::Tensor),
+}
+
+struct Entry {
+    /// As the file spells it.
+    name: String,
+    shape: Vec<usize>,
+    /// `None` for a type that safetensors would name otherwise and that holds no weights anyway.
+    dtype: Option<Dtype>,
+    data: Data,
+}
+
+pub(crate) struct TensorFile {
+    path: PathBuf,
+    bytes: Bytes,
+    entries: HashMap<String, Entry>,
+    /// The text that a safetensors file may carry.
+    pub notes: HashMap<String, String>,
+}
+
+struct MappedValues(Bytes, Range<usize>);
+
+impl AsRef<[f32]> for MappedValues {
+    fn as_ref(&self) -> &[f32] {
+        bytemuck::cast_slice(&(*self.0).as_ref()[self.1.clone()])
+    }
+}
+
+impl TensorFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::safetensors(path, map(path)?)
+    }
+
+    pub fn embedded(bytes: &'static [u8]) -> Result<Self> {
+        Self::safetensors("the built-in model".as_ref(), Arc::new(bytes))
+    }
+
+    fn safetensors(path: &Path, bytes: Bytes) -> Result<Self> {
+        let (header, metadata) =
+            SafeTensors::read_metadata((*bytes).as_ref()).map_err(|cause| Error::bad_file(path, cause))?;
+        let start = size_of::<u64>() + header;
+        let entry = |(name, info): (String, &TensorInfo)| {
+            let data = Data::Range(start + info.data_offsets.0..start + info.data_offsets.1);
+            (name.clone(), Entry { name, shape: info.shape.clone(), dtype: Some(info.dtype), data })
+        };
+        let entries = metadata.tensors().into_iter().map(entry).collect();
+        Ok(Self { path: path.into(), bytes, entries, notes: metadata.metadata().clone().unwrap_or_default() })
+    }
+
+    /// The pickle is parsed, never run.
+    pub fn open_pytorch(path: &Path) -> Result<Self> {
+        let entry = |(name, tensor): (String, pytorch_reader::Tensor)| {
+            let dtype = match tensor.dtype() {
+                DType::F64 => Some(Dtype::F64),
+                DType::F32 => Some(Dtype::F32),
+                DType::F16 => Some(Dtype::F16),
+                DType::BF16 => Some(Dtype::BF16),
+                _ => None,
+            };
+            (name.clone(), Entry { name, shape: tensor.shape().into(), dtype, data: Data::Pickled(tensor) })
+        };
+        let reader = PytorchReader::new(path).map_err(|cause| Error::bad_file(path, cause))?;
+        let entries = reader.into_tensors().into_iter().map(entry).collect();
+        Ok(Self { path: path.into(), bytes: map(path)?, entries, notes: HashMap::new() })
+    }
+
+    pub fn renamed(self, rename: impl Fn(&str) -> String) -> Self {
+        Self { entries: self.entries.into_values().map(|entry| (rename(&entry.name), entry)).collect(), ..self }
+    }
+
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.entries.get(name).map(|entry| &entry.shape[..])
+    }
+
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Values> {
+        let path = || self.path.clone();
+        let entry = self.entries.get(name).ok_or_else(|| Error::MissingTensor { path: path(), name: name.into() })?;
+        let name = &entry.name;
+        if entry.shape != shape {
+            let (found, expected) = (entry.shape.clone(), shape.into());
+            return Err(Error::MisshapenTensor { path: path(), name: name.clone(), found, expected });
+        }
+        let read;
+        let bytes = match &entry.data {
+            Data::Range(range) => {
+                let bytes = &(*self.bytes).as_ref()[range.clone()];
+                if entry.dtype == Some(Dtype::F32) && bytemuck::try_cast_slice::<_, f32>(bytes).is_ok() {
+                    return Ok(Box::new(MappedValues(self.bytes.clone(), range.clone())));
+                }
+                bytes
+            }
+            Data::Pickled(tensor) => {
+                read = tensor.read().map_err(|cause| Error::bad_file(&self.path, format!("{name}: {cause}")))?;
+                &read
+            }
+        };
+        match entry.dtype {
+            Some(Dtype::F64) => Ok(convert(bytes, |value: f64| value as f32)),
+            Some(Dtype::F32) => Ok(convert(bytes, |value: f32| value)),
+            Some(Dtype::F16) => Ok(convert(bytes, f16::to_f32)),
+            Some(Dtype::BF16) => Ok(convert(bytes, bf16::to_f32)),
+            _ => Err(Error::bad_file(&self.path, format!("the tensor {name} does not hold floating-point numbers"))),
+        }
+    }
+
+    /// The file's SHA-256.
+    pub fn hash(&self) -> String {
+        hex(ring::digest::digest(&ring::digest::SHA256, (*self.bytes).as_ref()))
+    }
+}
+
+pub(crate) fn hex(digest: ring::digest::Digest) -> String {
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn convert<T: Pod>(bytes: &[u8], to_f32: impl Fn(T) -> f32) -> Values {
+    Box::new(
+        bytes.chunks_exact(size_of::<T>()).map(|value| to_f32(bytemuck::pod_read_unaligned(value))).collect::<Vec<_>>(),
+    )
+}
+
+#[allow(unsafe_code)]
+fn map(path: &Path) -> Result<Bytes> {
+    let file = File::open(path).map_err(Error::io(path))?;
+    // SAFETY: sound while nothing rewrites the file in place. haoping only ever replaces it by renaming.
+    Ok(Arc::new(unsafe { memmap2::Mmap::map(&file) }.map_err(Error::io(path))?))
+}
+
+/// Writes f32 tensors as a safetensors file that appears whole or not at all.
+pub(crate) fn write<V: AsRef<[f32]>>(
+    path: &Path,
+    tensors: &[(String, &[usize], V)],
+    notes: Option<HashMap<String, String>>,
+) -> Result<()> {
+    let mut end = 0;
+    let describe = |(name, shape, values): &(String, &[usize], V)| {
+        let start = end;
+        end += size_of_val(values.as_ref());
+        (name.clone(), TensorInfo { dtype: Dtype::F32, shape: shape.to_vec(), data_offsets: (start, end) })
+    };
+    let metadata =
+        Metadata::new(notes, tensors.iter().map(describe).collect()).map_err(|cause| Error::bad_file(path, cause))?;
+    let mut header = serde_json::to_vec(&metadata).map_err(|cause| Error::bad_file(path, cause))?;
+    // Padding puts the data on a cache line when the file is mapped.
+    header.resize((header.len() + size_of::<u64>()).next_multiple_of(64) - size_of::<u64>(), b' ');
+    super::write_atomically(path, |file| {
+        let mut file = BufWriter::new(file);
+        file.write_all(&(header.len() as u64).to_le_bytes())?;
+        file.write_all(&header)?;
+        tensors.iter().try_for_each(|(_, _, values)| file.write_all(bytemuck::cast_slice(values.as_ref())))?;
+        file.flush()
+    })
+}

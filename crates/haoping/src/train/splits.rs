@@ -1,0 +1,138 @@
+//! The training, dev and test rows of a run.
+
+use std::collections::{HashMap, HashSet};
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::Settings;
+use crate::dataset::Example;
+use crate::{Dataset, Dropped, Error, Result};
+
+/// Labelled reviews to train on. Dev rows that are not given are held out of `train`.
+#[derive(Clone, Debug)]
+pub struct Data {
+    pub train: Dataset,
+    pub dev: Option<Dataset>,
+    pub test: Option<Dataset>,
+}
+
+/// All three share their labels.
+pub(crate) struct Splits {
+    pub train: Dataset,
+    pub dev: Dataset,
+    pub test: Option<Dataset>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SplitSummary {
+    /// `train`, `dev` or `test`.
+    pub split: &'static str,
+    pub class_counts: Vec<usize>,
+    pub dropped: Dropped,
+    /// Rows whose text is also trained on, which flatters their score.
+    pub overlap: usize,
+}
+
+impl Splits {
+    pub fn new(Data { mut train, dev, test }: Data, settings: &Settings) -> Result<Self> {
+        let counts = train.class_counts();
+        if let Some(label) = counts.iter().position(|&count| count == 0).map(|index| &train.labels[index]) {
+            return Err(Error::Data(format!("{} has no review labelled {label:?}", train.name)));
+        }
+        if let [only] = &train.labels[..] {
+            return Err(Error::Data(format!("every review in {} is {only:?}; training needs two labels", train.name)));
+        }
+        let [dev, test] = [dev, test].map(|given| given.map(|rows| rows.relabelled(&train.labels)).transpose());
+        let (dev, mut test) = (dev?, test?);
+        let dev = match dev {
+            Some(dev) => dev,
+            None => {
+                let mut dev_share = settings.dev_share;
+                if test.is_none() && settings.test_share > 0.0 {
+                    test = Some(hold_out(&mut train, settings.test_share, settings.seed)?);
+                    dev_share /= 1.0 - settings.test_share;
+                }
+                hold_out(&mut train, dev_share, settings.seed)?
+            }
+        };
+        Ok(Self { train, dev, test })
+    }
+
+    pub fn summary(&self) -> Vec<SplitSummary> {
+        let trained: HashSet<_> = keys(&self.train.examples).into_iter().collect();
+        let summarise = |split, rows: &Dataset| {
+            let seen = if split == "train" { Vec::new() } else { keys(&rows.examples) };
+            let overlap = seen.iter().filter(|key| trained.contains(*key)).count();
+            SplitSummary { split, class_counts: rows.class_counts(), dropped: rows.dropped, overlap }
+        };
+        let splits = [("train", Some(&self.train)), ("dev", Some(&self.dev)), ("test", self.test.as_ref())];
+        splits.into_iter().filter_map(|(split, rows)| Some(summarise(split, rows?))).collect()
+    }
+}
+
+/// Texts count as the same if they differ only in form or in white space.
+fn keys(examples: &[Example]) -> Vec<String> {
+    examples.par_iter().map(|example| haoping_text::clean(&example.text).text().split_whitespace().collect()).collect()
+}
+
+/// Moves about `share` of each class out of `rows`. Copies of a text move together, and each class keeps some.
+fn hold_out(rows: &mut Dataset, share: f64, seed: u64) -> Result<Dataset> {
+    let (keys, examples) = (keys(&rows.examples), &rows.examples);
+    let mut copies: HashMap<&str, Vec<usize>> = HashMap::new();
+    keys.iter().enumerate().for_each(|(index, key)| copies.entry(key).or_default().push(index));
+    let mut groups: Vec<_> = copies.into_values().collect();
+    groups.sort_unstable();
+    groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+
+    let mut left = rows.class_counts();
+    let mut wanted: Vec<_> = left.iter().map(|&count| ((count as f64 * share).round() as usize).max(1)).collect();
+    let mut held = vec![false; examples.len()];
+    let mut take = |group: &[usize], must_fit: bool| {
+        let mut counts: HashMap<usize, usize> = HashMap::new();
+        group.iter().for_each(|&index| *counts.entry(examples[index].label).or_default() += 1);
+        let allowed = |(&label, &count): (&usize, &usize)| count < left[label] && (!must_fit || count <= wanted[label]);
+        let taken = counts.iter().all(allowed);
+        for &index in group.iter().filter(|_| taken) {
+            let label = examples[index].label;
+            (held[index], left[label], wanted[label]) = (true, left[label] - 1, wanted[label].saturating_sub(1));
+        }
+        taken
+    };
+    // Where every text has more copies than the share allows, one text is better than none.
+    if groups.iter().filter(|group| take(group, true)).count() == 0 && !groups.iter().any(|group| take(group, false)) {
+        return Err(Error::Data(format!("{} has too few different reviews to hold some out; give --dev", rows.name)));
+    }
+    let mut held = held.into_iter();
+    let examples = rows.examples.extract_if(.., |_| held.next() == Some(true)).collect();
+    Ok(rows.part(examples))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Architecture;
+
+    fn split(settings: &Settings) -> Splits {
+        // Each text comes twice, the second time in full-width capitals.
+        let label = |index| if index % 5 == 0 { "rare" } else { "common" };
+        let rows = (0..500).flat_map(|index| ["a", "Ａ"].map(|form| (format!("{form}{index}"), label(index))));
+        Splits::new(Data { train: Dataset::new("rows", rows).unwrap(), dev: None, test: None }, settings).unwrap()
+    }
+
+    #[test]
+    fn the_split_is_stratified_with_no_text_on_two_sides() {
+        let summary = split(&Settings::paper(Architecture::EBLA)).summary();
+        let counts: Vec<_> = summary.iter().map(|split| (&split.class_counts[..], split.overlap)).collect();
+        assert_eq!(counts, [(&[480, 120][..], 0), (&[160, 40], 0), (&[160, 40], 0)]);
+    }
+
+    #[test]
+    fn the_split_follows_the_seed() {
+        let dev_texts = |seed| keys(&split(&Settings { seed, ..Settings::new(Architecture::EBLA) }).dev.examples);
+        assert_eq!(dev_texts(1), dev_texts(1));
+        assert_ne!(dev_texts(1), dev_texts(2));
+    }
+}
