@@ -26,12 +26,20 @@ pub fn note(message: impl Display) {
 
 /// A bar with the time left, drawn only on a terminal and cleared when dropped. With no length it is a spinner.
 pub fn progress_bar(length: Option<u64>) -> ProgressBar {
-    let (bar, template) = match length {
-        Some(length) => (ProgressBar::new(length), "{bar:30} {percent:>3}%, {eta} left  {wide_msg}"),
-        None => (ProgressBar::no_length(), "{spinner} {wide_msg}"),
-    };
-    bar.with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
-        .with_finish(ProgressFinish::AndClear)
+    match length {
+        Some(length) => styled(ProgressBar::new(length), "{bar:30} {percent:>3}%, {eta} left  {wide_msg}"),
+        None => styled(ProgressBar::no_length(), "{spinner} {wide_msg}"),
+    }
+}
+
+/// For work whose caller knows better how long is left.
+pub fn plain_bar(length: u64) -> ProgressBar {
+    styled(ProgressBar::new(length), "{bar:30} {wide_msg}")
+}
+
+fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 /// Shows each file that is downloaded.

@@ -51,7 +51,7 @@ impl Activation {
             Slope(self).map_mut(slopes);
             vectorised(
                 #[inline(always)]
-                || {
+                move || {
                     for (gradient, slope) in gradient.iter_mut().zip(slopes) {
                         *gradient *= *slope;
                     }

@@ -37,7 +37,7 @@ impl Update {
         (weights, gradient, mean, variance).into_par_iter().for_each(|(weights, gradient, mean, variance)| {
             vectorised(
                 #[inline(always)]
-                || self.apply_piece(weights, gradient, mean, variance),
+                move || self.apply_piece(weights, gradient, mean, variance),
             );
         });
     }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::matrix::column_strips;
-use crate::vector::{softmax, softmax_backward};
+use crate::softmax;
 use crate::{Buffer, Dropout, Finish, Matrix, Multiplier};
 
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ impl<'a> Attention<'a> {
                 head.drop_out(&mut scores);
                 let length = head.key.rows();
                 for (scores, weights) in scores.chunks_exact_mut(length).zip(weights.chunks_exact(length)) {
-                    softmax_backward(scores, weights, head.scale());
+                    softmax::backward(scores, weights, head.scale());
                 }
                 head.multiply_into(&mut query, head.square(&scores), head.key);
                 head.multiply_into(&mut key, head.square(&scores).t(), head.query);
@@ -111,7 +111,7 @@ impl Head<'_> {
     /// (queries, L)
     fn weights(&self) -> Buffer {
         let mut weights = self.multiply(self.query, self.key.t(), self.scale());
-        weights.chunks_exact_mut(self.key.rows()).for_each(softmax);
+        softmax::rows(&mut weights, self.key.rows());
         weights
     }
 

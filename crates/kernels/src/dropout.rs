@@ -22,7 +22,7 @@ impl Dropout {
         let scale = (1.0 - self.rate).recip();
         vectorised(
             #[inline(always)]
-            || {
+            move || {
                 for (index, value) in values.iter_mut().enumerate() {
                     let mut hash = start.wrapping_add(index as u32);
                     hash = (hash ^ (hash >> 16)).wrapping_mul(0x85eb_ca6b) ^ salt;

@@ -14,6 +14,7 @@ pub mod lstm;
 mod matrix;
 pub mod norm;
 mod product;
+pub mod softmax;
 pub mod vector;
 
 pub use activation::Activation;

@@ -108,7 +108,7 @@ fn cell(gates: &mut [f32], previous: &[f32], cell: &mut [f32], hidden: &mut [f32
     Sigmoid {}.map_mut(&mut gates[3 * size..]);
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             let [input, forget, candidate, output] = split_gates(gates);
             let (previous, hidden) = (&previous[..size], &mut hidden[..size]);
             for i in 0..size {
@@ -195,7 +195,7 @@ fn cell_backward(
     Tanh {}.map_mut(&mut squashed);
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             let [input, forget, candidate, output] = split_gates(gates);
             let size = input.len();
             let (previous, squashed) = (&previous[..size], &squashed[..size]);

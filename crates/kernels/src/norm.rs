@@ -25,7 +25,7 @@ impl AddNorm<'_> {
         output.par_chunks_mut(ROWS_PER_TASK * width).enumerate().for_each(|(task, rows)| {
             vectorised(
                 #[inline(always)]
-                || {
+                move || {
                     for (index, row) in rows.chunks_exact_mut(width).enumerate() {
                         let factor = self.centre(task * ROWS_PER_TASK + index, row);
                         for ((value, scale), bias) in row.iter_mut().zip(self.scale).zip(self.bias) {
@@ -45,7 +45,7 @@ impl AddNorm<'_> {
             .map(|(task, rows)| {
                 vectorised(
                     #[inline(always)]
-                    || self.backward_rows(task * ROWS_PER_TASK, rows),
+                    move || self.backward_rows(task * ROWS_PER_TASK, rows),
                 )
             })
             .collect();

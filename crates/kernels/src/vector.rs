@@ -6,7 +6,8 @@ use rten_simd::{Isa, SimdOp};
 /// Values per task: enough to outweigh the cost of handing it to another thread.
 pub const TASK_LEN: usize = 1 << 15;
 
-/// Runs an `#[inline(always)]` closure compiled for the widest vectors that this CPU has.
+/// Runs an `#[inline(always)]` closure compiled for the widest vectors that this CPU has. It should
+/// be a `move` closure: a factor that is read through a reference can keep a loop from vectorising.
 #[inline(always)]
 pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     struct Work<F>(F);
@@ -33,13 +34,56 @@ pub(crate) fn sum_by(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f3
         }
     }
     let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
-    rten_vecmath::Sum::new(&lanes).dispatch() + rest
+    fold_lanes(&mut lanes, |a, b| a + b) + rest
+}
+
+/// Folds a power of two of lanes by halves, which takes a few vector steps instead of one for each lane.
+#[inline(always)]
+pub(crate) fn fold_lanes(mut lanes: &mut [f32], fold: impl Fn(f32, f32) -> f32) -> f32 {
+    while lanes.len() > 1 {
+        let (low, high) = lanes.split_at_mut(lanes.len() / 2);
+        for (low, high) in low.iter_mut().zip(high) {
+            *low = fold(*low, *high);
+        }
+        lanes = low;
+    }
+    lanes[0]
+}
+
+/// One instruction, where `f32::max` is three.
+#[inline(always)]
+pub(crate) fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub(crate) fn smaller(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+/// Of a slice that is not empty.
+pub(crate) fn min_max(values: &[f32]) -> (f32, f32) {
+    const LANES: usize = 32;
+    vectorised(
+        #[inline(always)]
+        move || {
+            let (mut lows, mut highs) = ([values[0]; LANES], [values[0]; LANES]);
+            let (chunks, rest) = values.as_chunks::<LANES>();
+            for chunk in chunks {
+                for lane in 0..LANES {
+                    (lows[lane], highs[lane]) = (smaller(lows[lane], chunk[lane]), larger(highs[lane], chunk[lane]));
+                }
+            }
+            let range = (fold_lanes(&mut lows, smaller), fold_lanes(&mut highs, larger));
+            rest.iter().fold(range, |(low, high), &value| (smaller(low, value), larger(high, value)))
+        },
+    )
 }
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     vectorised(
         #[inline(always)]
-        || sum_by(a, b, |a, b| a * b),
+        move || sum_by(a, b, |a, b| a * b),
     )
 }
 
@@ -47,7 +91,7 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
 pub fn add_scaled(sum: &mut [f32], factor: f32, values: &[f32]) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for (sum, value) in sum.iter_mut().zip(values) {
                 *sum += factor * value;
             }
@@ -88,7 +132,7 @@ pub fn largest_rows(rows: &[f32], chosen: &mut [u32]) {
     chosen.fill(0);
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for (index, row) in rows.chunks_exact(largest.len()).enumerate().skip(1) {
                 for ((largest, chosen), &value) in largest.iter_mut().zip(&mut *chosen).zip(row) {
                     *chosen = if value > *largest { index as u32 } else { *chosen };
@@ -102,25 +146,4 @@ pub fn largest_rows(rows: &[f32], chosen: &mut [u32]) {
 pub fn sum_of_squares(values: &[f32]) -> f64 {
     let parts: Vec<_> = values.par_chunks(TASK_LEN).map(|piece| f64::from(dot(piece, piece))).collect();
     parts.iter().sum()
-}
-
-pub fn softmax(values: &mut [f32]) {
-    rten_vecmath::Softmax::new_mut(values).dispatch();
-}
-
-/// Turns the gradient of a softmax's `output` into that of its input, times `scale`.
-pub fn softmax_backward(gradient: &mut [f32], output: &[f32], scale: f32) {
-    let mean = dot(gradient, output);
-    vectorised(
-        #[inline(always)]
-        || {
-            for (gradient, output) in gradient.iter_mut().zip(output) {
-                *gradient = (*gradient - mean) * output * scale;
-            }
-        },
-    );
-}
-
-pub fn log_softmax(values: &mut [f32]) {
-    rten_vecmath::LogSoftmax::new_mut(values).dispatch();
 }

@@ -1,6 +1,6 @@
 //! Shows a run as it goes, and turns Ctrl-C into a checkpoint.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,12 +19,13 @@ pub struct Progress {
     resuming: bool,
     downloads: Downloads,
     bar: OnceLock<ProgressBar>,
+    first_step: AtomicU64,
     logged: Mutex<Instant>,
 }
 
 impl Progress {
     pub fn new(resuming: bool) -> Self {
-        Self { resuming, downloads: Downloads::default(), bar: OnceLock::new(), logged: Mutex::new(Instant::now()) }
+        Self { resuming, downloads: Downloads::default(), bar: OnceLock::new(), first_step: AtomicU64::new(0), logged: Mutex::new(Instant::now()) }
     }
 
     fn start(&self, step: u64, steps: u64) {
@@ -33,7 +34,8 @@ impl Progress {
             0 => {}
             _ => terminal::note(format_args!("resuming after step {step} of {steps}")),
         }
-        self.bar.get_or_init(|| terminal::progress_bar(Some(steps)).with_position(step)).reset_eta();
+        self.first_step.store(step, Ordering::Relaxed);
+        self.bar.get_or_init(|| terminal::plain_bar(steps).with_position(step));
         // Without a handler, a signal ends the run as `kill -9` would, which it also survives.
         let _ = ctrlc::set_handler(|| {
             if STOP.swap(true, Ordering::Relaxed) {
@@ -49,7 +51,7 @@ impl Progress {
             && logged.elapsed() > LOG_GAP
         {
             *logged = Instant::now();
-            terminal::note(format_args!("{message}, {} left", HumanDuration(bar.eta())));
+            terminal::note(&message);
         }
         bar.set_message(message);
     }
@@ -63,7 +65,10 @@ impl Observer for Progress {
             (Event::Started { step, steps }, _) => self.start(step, steps),
             (Event::Step { step, loss }, Some(bar)) => {
                 bar.set_position(step);
-                self.show(bar, format!("step {step} of {}, loss {loss:.3}", bar.length().unwrap_or(0)));
+                let (steps, first) = (bar.length().unwrap_or(step), self.first_step.load(Ordering::Relaxed));
+                // The mean over the run, which takes in the pauses for dev rows and checkpoints.
+                let left = HumanDuration(bar.elapsed().mul_f64((steps - step) as f64 / (step - first) as f64));
+                self.show(bar, format!("step {step} of {steps}, loss {loss:.3}, {left} left"));
             }
             (Event::Scoring { split, done, rows }, Some(bar)) => {
                 self.show(bar, format!("{split} row {done} of {rows}"))

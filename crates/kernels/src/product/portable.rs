@@ -69,11 +69,12 @@ impl Int8Weights {
             (Int8Gemm::new().gemm(&mut sums, input, GemmInputB::Packed(&self.packed), GemmOptions::default()))
                 .expect(SHAPES_CHECKED);
             for ((row, sums), input) in output.chunks_exact_mut(columns).zip(sums.chunks_exact(columns)).zip(scales) {
+                let scaled = &mut *row;
                 vectorised(
                     #[inline(always)]
-                    || {
+                    move || {
                         let channels = self.scales.steps.iter().zip(&self.scales.totals).zip(bias);
-                        for ((value, &sum), ((step, total), bias)) in row.iter_mut().zip(sums).zip(channels) {
+                        for ((value, &sum), ((step, total), bias)) in scaled.iter_mut().zip(sums).zip(channels) {
                             let product = input.step * step * sum as f32 + input.lowest * total;
                             *value = finish.scale * product + bias + if finish.accumulate { *value } else { 0.0 };
                         }

@@ -1,10 +1,7 @@
 //! Rounding rows to bytes. A product is then `row.step * step * sum + row.lowest * total`.
 
-use rten_simd::SimdOp;
-use rten_vecmath::MinMax;
-
 use crate::Matrix;
-use crate::vector::vectorised;
+use crate::vector::{larger, min_max, smaller, vectorised};
 
 /// Adding this to a small float leaves it, rounded to an integer, in the low bits.
 const ROUNDER: f32 = (3 << 22) as f32;
@@ -20,7 +17,7 @@ pub(super) struct InputScale {
 pub(super) fn inputs(input: Matrix, bytes: &mut [u8], stride: usize) -> Vec<InputScale> {
     let quantise = |(index, bytes): (usize, &mut [u8])| {
         let row = input.row(index);
-        let (min, max) = MinMax::new(row).dispatch();
+        let (min, max) = min_max(row);
         let step = ((max.max(0.0) - min.min(0.0)) / 255.0).max(f32::MIN_POSITIVE);
         // Zero is kept exact: most values are near it, and their errors would otherwise add up.
         let zero = (-min.min(0.0) / step + ROUNDER) - ROUNDER;
@@ -44,12 +41,12 @@ impl WeightScales {
         let mut scales = Self::default();
         for (index, bytes) in bytes.chunks_mut(stride).take(channels.rows()).enumerate() {
             let row = channels.row(index);
-            let (min, max) = MinMax::new(row).dispatch();
+            let (min, max) = min_max(row);
             let step = (max.max(-min) / limit).max(f32::MIN_POSITIVE);
             round(row, step.recip(), 0.0, (-limit, limit), bytes);
             let sum = vectorised(
                 #[inline(always)]
-                || bytes[..row.len()].iter().map(|&byte| i32::from(byte as i8)).sum::<i32>(),
+                move || bytes[..row.len()].iter().map(|&byte| i32::from(byte as i8)).sum::<i32>(),
             );
             scales.steps.push(step);
             scales.totals.push(sum as f32 * step);
@@ -61,9 +58,9 @@ impl WeightScales {
 fn round(values: &[f32], factor: f32, zero: f32, (low, high): (f32, f32), bytes: &mut [u8]) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for (byte, value) in bytes.iter_mut().zip(values) {
-                *byte = ((value * factor + zero).clamp(low, high) + ROUNDER).to_bits() as u8;
+                *byte = (smaller(larger(value * factor + zero, low), high) + ROUNDER).to_bits() as u8;
             }
         },
     );

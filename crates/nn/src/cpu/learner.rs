@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use haoping_kernels::{Buffer, Kernels, Precision, vector};
+use haoping_kernels::{Buffer, Kernels, Precision, softmax, vector};
 use rayon::prelude::*;
 
 use super::tape::Pass;
@@ -57,7 +57,7 @@ impl Learner for CpuLearner {
         assert_eq!(targets.len(), logits.values().len(), "one target for each review and class");
         let (mut loss, mut gradient) = (0.0, Buffer::from(logits.values()));
         for (row, targets) in gradient.chunks_mut(logits.width).zip(targets.chunks(logits.width)) {
-            vector::log_softmax(row);
+            softmax::logarithms(row);
             loss -= vector::dot(row, targets);
             let weight: f32 = targets.iter().sum();
             row.iter_mut().zip(targets).for_each(|(value, target)| *value = value.exp() * weight - target);

@@ -1,6 +1,6 @@
 //! The operations that make one row of each span. Each ends with its backward pass.
 
-use haoping_kernels::vector;
+use haoping_kernels::{softmax, vector};
 use rayon::prelude::*;
 
 use super::tape::{Pass, Tensor};
@@ -51,7 +51,7 @@ fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut
 pub(super) fn weighted_sum(pass: &Pass, input: &Tensor, scores: &Tensor, spans: &Spans) -> Tensor {
     let (arena, width, values) = (&pass.cpu.arena, input.width, input.values());
     let mut weights = scores.values().to_vec();
-    spans.iter().for_each(|span| vector::softmax(&mut weights[span]));
+    spans.iter().for_each(|span| softmax::rows(&mut weights[span.clone()], span.len()));
     let mut output = arena.zeroed(spans.count() * width);
     output.par_chunks_mut(width).enumerate().for_each(|(index, sum)| {
         spans.get(index).for_each(|row| vector::add_scaled(sum, weights[row], &values[row * width..][..width]));
@@ -69,7 +69,7 @@ pub(super) fn weighted_sum(pass: &Pass, input: &Tensor, scores: &Tensor, spans: 
             vector::add_scaled(input_change, weight, gradient);
             *score_change = vector::dot(gradient, row);
         });
-        spans.iter().for_each(|span| vector::softmax_backward(&mut score_change[span.clone()], &weights[span], 1.0));
+        spans.iter().for_each(|span| softmax::backward(&mut score_change[span.clone()], &weights[span], 1.0));
         gradients.add(input.node, input_change);
         gradients.add(scores, score_change);
     })
