@@ -41,21 +41,14 @@ impl Characters {
 }
 
 /// The commonest characters of the cleaned texts, commonest first and ties by code point.
-pub(crate) fn commonest<'a>(
-    texts: impl Iterator<Item = &'a str>,
-    min_count: usize,
-    limit: usize,
-) -> String {
+pub(crate) fn commonest<'a>(texts: impl Iterator<Item = &'a str>, min_count: usize, limit: usize) -> String {
     let mut counts = HashMap::<char, usize>::new();
     for text in texts {
         for c in clean(text).text().chars() {
             *counts.entry(c).or_default() += 1;
         }
     }
-    let mut counts: Vec<_> = counts
-        .into_iter()
-        .filter(|&(_, n)| n >= min_count)
-        .collect();
+    let mut counts: Vec<_> = counts.into_iter().filter(|&(_, n)| n >= min_count).collect();
     counts.sort_unstable_by_key(|&(c, count)| (Reverse(count), c));
     counts.into_iter().take(limit).map(|(c, _)| c).collect()
 }

@@ -13,10 +13,7 @@ pub fn clauses(text: &str) -> Vec<Piece<'_>> {
     let mut clauses = Vec::new();
     // Positions are (byte, code point).
     let mut close = |start: (usize, usize), end: (usize, usize)| {
-        clauses.push(Piece {
-            text: &text[start.0..end.0],
-            span: start.1..end.1,
-        });
+        clauses.push(Piece { text: &text[start.0..end.0], span: start.1..end.1 });
     };
     let mut start = None;
     let mut end = (0, 0);
@@ -53,17 +50,12 @@ fn is_stop(c: char) -> bool {
 }
 
 fn is_closing_bracket(c: char) -> bool {
-    matches!(
-        c,
-        '"' | '”' | '’' | ')' | '）' | ']' | '】' | '》' | '」' | '』'
-    )
+    matches!(c, '"' | '”' | '’' | ')' | '）' | ']' | '】' | '》' | '」' | '』')
 }
 
 /// Whether `mark` is part of a number, a range or a name.
 fn joins(before: char, mark: char, after: Option<char>) -> bool {
-    let between = |test: fn(&char) -> bool| {
-        test(&plain_form(before)) && after.is_some_and(|c| test(&plain_form(c)))
-    };
+    let between = |test: fn(&char) -> bool| test(&plain_form(before)) && after.is_some_and(|c| test(&plain_form(c)));
     match mark {
         '.' | '．' => between(char::is_ascii_alphanumeric),
         ',' | '~' | '～' => between(char::is_ascii_digit),

@@ -49,10 +49,7 @@ impl Cleaned {
 ///   one space, and nothing at either end.
 pub fn clean(text: &str) -> Cleaned {
     let chars = markup::resolve(text);
-    let mut cleaned = Cleaned {
-        text: String::with_capacity(text.len()),
-        origins: Vec::with_capacity(chars.len()),
-    };
+    let mut cleaned = Cleaned { text: String::with_capacity(text.len()), origins: Vec::with_capacity(chars.len()) };
     let mut gap: Option<(char, Span)> = None;
     for Sourced { ch, start, end } in chars {
         if ch.is_whitespace() {

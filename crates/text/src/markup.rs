@@ -19,11 +19,7 @@ const LONGEST_ENTITY: usize = 32;
 /// The characters of `text` with its markup resolved.
 pub(crate) fn resolve(text: &str) -> Vec<Sourced> {
     let mut chars = Vec::with_capacity(text.chars().count());
-    chars.extend(text.chars().enumerate().map(|(start, ch)| Sourced {
-        ch,
-        start,
-        end: start + 1,
-    }));
+    chars.extend(text.chars().enumerate().map(|(start, ch)| Sourced { ch, start, end: start + 1 }));
     // Entities go first because tags often come escaped.
     replace(&mut chars, '&', entity);
     replace(&mut chars, '<', tag);
@@ -74,10 +70,7 @@ fn entity(chars: &[Sourced]) -> Found {
 /// Decodes what follows an ampersand, up to and including the semicolon.
 fn entity_name(chars: &[Sourced]) -> Option<(usize, char)> {
     let in_name = |c: char| c.is_ascii_alphanumeric() || c == '#';
-    let last = chars
-        .iter()
-        .take(LONGEST_ENTITY)
-        .position(|c| !in_name(c.ch))?;
+    let last = chars.iter().take(LONGEST_ENTITY).position(|c| !in_name(c.ch))?;
     if chars[last].ch != ';' {
         return None;
     }
@@ -96,18 +89,12 @@ fn tag(chars: &[Sourced]) -> Found {
     let inside = spell(&chars[1..last]).to_ascii_lowercase();
     let inside = inside.strip_prefix('/').unwrap_or(&inside);
     let inside = inside.trim_end_matches(['/', ' ']);
-    let (name, attributes) = inside
-        .split_once(char::is_whitespace)
-        .unwrap_or((inside, ""));
+    let (name, attributes) = inside.split_once(char::is_whitespace).unwrap_or((inside, ""));
     if !attributes.is_empty() && !attributes.contains('=') {
         return None;
     }
     let listed = |names: &str| names.split(' ').any(|known| known == name);
-    if listed(LINE_TAGS) {
-        Some((last + 1, Some('\n')))
-    } else {
-        listed(INLINE_TAGS).then_some((last + 1, None))
-    }
+    if listed(LINE_TAGS) { Some((last + 1, Some('\n'))) } else { listed(INLINE_TAGS).then_some((last + 1, None)) }
 }
 
 /// `\n`, `\r` and `\t` written out, also with the backslash itself escaped.

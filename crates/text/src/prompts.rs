@@ -34,12 +34,9 @@ pub fn without_form_prompts(text: &str) -> Cow<'_, str> {
 
 /// The prompt that `text` ends with. Exports often lose the line break before it.
 fn prompt_ending(text: &str) -> Option<&str> {
-    PROMPTS
-        .split(' ')
-        .find(|&prompt| text.ends_with(prompt))
-        .or_else(|| {
-            let tail = &text[text.char_indices().nth_back(3)?.0..];
-            let neutral = tail.chars().all(|c| is_han(c) && !OPINION.contains(c));
-            (neutral && ENDINGS.split(' ').any(|ending| tail.ends_with(ending))).then_some(tail)
-        })
+    PROMPTS.split(' ').find(|&prompt| text.ends_with(prompt)).or_else(|| {
+        let tail = &text[text.char_indices().nth_back(3)?.0..];
+        let neutral = tail.chars().all(|c| is_han(c) && !OPINION.contains(c));
+        (neutral && ENDINGS.split(' ').any(|ending| tail.ends_with(ending))).then_some(tail)
+    })
 }

@@ -15,9 +15,8 @@ const IN_BOTH_SCRIPTS: &str = "乾剋吒夥後徵捱摺於榘甯菸薹醣麴麽�
 const FIRST_HAN: usize = 0x4E00;
 const HAN_COUNT: usize = 0xA000 - FIRST_HAN;
 
-static OPENCC: LazyLock<OpenCC> = LazyLock::new(|| {
-    OpenCC::from_config(BuiltinConfig::T2s).expect("the t2s dictionaries are built in")
-});
+static OPENCC: LazyLock<OpenCC> =
+    LazyLock::new(|| OpenCC::from_config(BuiltinConfig::T2s).expect("the t2s dictionaries are built in"));
 
 /// OpenCC's answer for each character met so far, and 0 for the rest. Filling it on demand costs
 /// nothing at start-up, and spares simplified text all dictionary searches.
@@ -25,11 +24,7 @@ static SIMPLIFIED: [AtomicU16; HAN_COUNT] = [const { AtomicU16::new(0) }; HAN_CO
 
 /// Some rare characters have a simplified form that few fonts and no vocabulary hold.
 fn usable(original: char, converted: char) -> char {
-    if is_han(original) && is_han(converted) {
-        converted
-    } else {
-        original
-    }
+    if is_han(original) && is_han(converted) { converted } else { original }
 }
 
 fn is_traditional(c: char) -> bool {
@@ -54,7 +49,5 @@ pub(crate) fn simplify(text: String) -> String {
     }
     let converted = OPENCC.convert(&text);
     let mut converted = converted.chars();
-    text.chars()
-        .map(|c| usable(c, converted.next().unwrap_or(c)))
-        .collect()
+    text.chars().map(|c| usable(c, converted.next().unwrap_or(c))).collect()
 }

@@ -54,9 +54,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let verdict = "(?:还|很|较|比较|非常)?(?:不错|好|一般|差)";
     let stars = "(?:给出?了?[1-5一二两三四五]星(?:好评|评价))";
     let forms = [
-        format!(
-            "{buyer}{did_not}(?:填写|[做作]出|进行|发表|主动)?{review}(?:(?:系统)?{by_default})?"
-        ),
+        format!("{buyer}{did_not}(?:填写|[做作]出|进行|发表|主动)?{review}(?:(?:系统)?{by_default})?"),
         format!("{did_not}填写{review}(?:(?:系统)?{by_default})?"),
         format!("(?:超[时期]未评价?)?系统{by_default}"),
         format!("[此该]用户觉得商品{verdict}{stars}?"),
@@ -68,9 +66,7 @@ fn is_placeholder(cleaned: &str) -> bool {
     const LONGEST: usize = 40;
     // Most reviews are ruled out by their first character.
     let mut letters = cleaned.chars().filter(|&c| !is_filler(c)).peekable();
-    letters
-        .peek()
-        .is_some_and(|&c| "此该用买评您暂尚未没超系".contains(c))
+    letters.peek().is_some_and(|&c| "此该用买评您暂尚未没超系".contains(c))
         && PLACEHOLDER.is_match(&letters.take(LONGEST).collect::<String>())
 }
 

@@ -9,20 +9,12 @@ use crate::{Span, WordPieceOptions, clean};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "the vocabulary cannot be used ({0}); haoping reads its own and those of BERT and ERNIE"
-    )]
+    #[error("the vocabulary cannot be used ({0}); haoping reads its own and those of BERT and ERNIE")]
     Vocabulary(String),
-    #[error(
-        "the vocabulary has no {0} token; use the vocab.txt or tokenizer.json of a BERT or ERNIE model"
-    )]
+    #[error("the vocabulary has no {0} token; use the vocab.txt or tokenizer.json of a BERT or ERNIE model")]
     MissingToken(String),
     #[error("a {setting} of {tokens} leaves no room for text; it must be at least {least} tokens")]
-    NoRoom {
-        setting: &'static str,
-        tokens: usize,
-        least: usize,
-    },
+    NoRoom { setting: &'static str, tokens: usize, least: usize },
 }
 
 impl Error {
@@ -55,10 +47,7 @@ pub struct Encoded {
 enum Source {
     Characters(String),
     TokenizerJson(String),
-    VocabTxt {
-        options: WordPieceOptions,
-        lines: String,
-    },
+    VocabTxt { options: WordPieceOptions, lines: String },
 }
 
 #[derive(Clone, Debug)]
@@ -87,16 +76,9 @@ impl Tokenizer {
 
     /// A vocabulary of the characters that occur at least `min_count` times in `texts` once they
     /// are cleaned. Id 0 is the unknown token, which counts towards `max_size`.
-    pub fn characters<'a>(
-        texts: impl Iterator<Item = &'a str>,
-        min_count: usize,
-        max_size: usize,
-    ) -> Self {
+    pub fn characters<'a>(texts: impl Iterator<Item = &'a str>, min_count: usize, max_size: usize) -> Self {
         let vocabulary = characters::commonest(texts, min_count, max_size.saturating_sub(1));
-        Self {
-            kind: Kind::Characters(Characters::new(&vocabulary)),
-            source: Source::Characters(vocabulary),
-        }
+        Self { kind: Kind::Characters(Characters::new(&vocabulary)), source: Source::Characters(vocabulary) }
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote.
@@ -111,12 +93,8 @@ impl Tokenizer {
     fn from_source(source: Source) -> Result<Self, Error> {
         let kind = match &source {
             Source::Characters(vocabulary) => Kind::Characters(Characters::new(vocabulary)),
-            Source::TokenizerJson(json) => {
-                Kind::WordPiece(WordPiece::from_tokenizer_json(json)?.into())
-            }
-            Source::VocabTxt { options, lines } => {
-                Kind::WordPiece(WordPiece::from_vocab_txt(lines, *options)?.into())
-            }
+            Source::TokenizerJson(json) => Kind::WordPiece(WordPiece::from_tokenizer_json(json)?.into()),
+            Source::VocabTxt { options, lines } => Kind::WordPiece(WordPiece::from_vocab_txt(lines, *options)?.into()),
         };
         Ok(Self { source, kind })
     }
@@ -144,17 +122,10 @@ impl Tokenizer {
 
     /// As [`encode`](Self::encode), with the span of `text` that each id stands for. Tokens that
     /// stand for nothing, such as `[CLS]` and `[SEP]`, have the span `0..0`.
-    pub fn encode_with_spans(
-        &self,
-        text: &str,
-        settings: &TextSettings,
-    ) -> Result<(Encoded, Vec<Span>), Error> {
+    pub fn encode_with_spans(&self, text: &str, settings: &TextSettings) -> Result<(Encoded, Vec<Span>), Error> {
         let tokens = self.tokenize(text, settings)?;
         let marks = self.marks().map(|_| [0..0, 0..0]);
-        Ok((
-            self.frame(&tokens),
-            framed(&tokens.spans, &tokens.lengths, marks),
-        ))
+        Ok((self.frame(&tokens), framed(&tokens.spans, &tokens.lengths, marks)))
     }
 
     /// The tokens that open and close each window.
@@ -180,11 +151,7 @@ impl Tokenizer {
     fn room(&self, setting: &'static str, tokens: usize) -> Result<usize, Error> {
         let least = self.mark_count() + 1;
         if tokens < least {
-            return Err(Error::NoRoom {
-                setting,
-                tokens,
-                least,
-            });
+            return Err(Error::NoRoom { setting, tokens, least });
         }
         Ok(tokens - self.mark_count())
     }
@@ -201,21 +168,14 @@ impl Tokenizer {
         };
         ids.truncate(kept);
         spans.truncate(kept);
-        let lengths = if ids.len() <= capacity {
-            vec![ids.len()]
-        } else {
-            window_lengths(&gaps(read, &spans), capacity)
-        };
+        let lengths =
+            if ids.len() <= capacity { vec![ids.len()] } else { window_lengths(&gaps(read, &spans), capacity) };
         if let Some(cleaned) = &cleaned {
             for span in &mut spans {
                 *span = cleaned.original(span.clone());
             }
         }
-        Ok(Tokens {
-            ids,
-            spans,
-            lengths,
-        })
+        Ok(Tokens { ids, spans, lengths })
     }
 }
 

@@ -13,10 +13,7 @@ pub(crate) enum Gap {
 /// The gap before each token, given the tokens' spans in `text`.
 pub(crate) fn gaps(text: &str, spans: &[Span]) -> Vec<Gap> {
     let in_word: Vec<bool> = text.chars().map(|c| c.is_ascii_alphanumeric()).collect();
-    let mut clause_ends = clauses(text)
-        .into_iter()
-        .map(|clause| clause.span.end)
-        .peekable();
+    let mut clause_ends = clauses(text).into_iter().map(|clause| clause.span.end).peekable();
     let gap_at = |start: usize| {
         if std::iter::from_fn(|| clause_ends.next_if(|&end| end <= start)).count() > 0 {
             Gap::BetweenClauses

@@ -6,8 +6,8 @@ use tokenizers::models::wordpiece::WordPiece as Pieces;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::{
-    AddedToken, DecoderWrapper, Encoding, Model, Normalizer, NormalizerWrapper, OffsetType,
-    PostProcessorWrapper, PreTokenizedString, PreTokenizer, PreTokenizerWrapper, TokenizerImpl,
+    AddedToken, DecoderWrapper, Encoding, Model, Normalizer, NormalizerWrapper, OffsetType, PostProcessorWrapper,
+    PreTokenizedString, PreTokenizer, PreTokenizerWrapper, TokenizerImpl,
 };
 
 use crate::clean::plain_form;
@@ -25,21 +25,11 @@ pub struct WordPieceOptions {
 
 impl Default for WordPieceOptions {
     fn default() -> Self {
-        Self {
-            lowercase: true,
-            strip_accents: None,
-            split_chinese: true,
-        }
+        Self { lowercase: true, strip_accents: None, split_chinese: true }
     }
 }
 
-type Pipeline = TokenizerImpl<
-    Pieces,
-    NormalizerWrapper,
-    PreTokenizerWrapper,
-    PostProcessorWrapper,
-    DecoderWrapper,
->;
+type Pipeline = TokenizerImpl<Pieces, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
 
 const SPECIAL_TOKENS: [&str; 5] = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"];
 
@@ -56,10 +46,7 @@ pub(crate) struct WordPiece {
 impl WordPiece {
     pub fn from_tokenizer_json(json: &str) -> Result<Self, Error> {
         let mut pipeline: Pipeline = serde_json::from_str(json).map_err(Error::vocabulary)?;
-        pipeline
-            .with_padding(None)
-            .with_truncation(None)
-            .map_err(Error::vocabulary)?;
+        pipeline.with_padding(None).with_truncation(None).map_err(Error::vocabulary)?;
         Self::new(pipeline)
     }
 
@@ -69,42 +56,26 @@ impl WordPiece {
         let vocabulary: Vocab = lines.map(String::from).zip(0..).collect();
         let pieces = Pieces::builder().vocab(vocabulary).build();
         let mut pipeline = Pipeline::new(pieces.map_err(Error::vocabulary)?);
-        let normalizer = BertNormalizer::new(
-            true,
-            options.split_chinese,
-            options.strip_accents,
-            options.lowercase,
-        );
-        pipeline
-            .with_normalizer(Some(normalizer))
-            .map_err(Error::vocabulary)?;
+        let normalizer = BertNormalizer::new(true, options.split_chinese, options.strip_accents, options.lowercase);
+        pipeline.with_normalizer(Some(normalizer)).map_err(Error::vocabulary)?;
         pipeline.with_pre_tokenizer(Some(BertPreTokenizer));
         let special: Vec<_> = SPECIAL_TOKENS
             .into_iter()
             .filter(|name| pipeline.token_to_id(name).is_some())
             .map(|name| AddedToken::from(name, true))
             .collect();
-        pipeline
-            .add_special_tokens(special)
-            .map_err(Error::vocabulary)?;
+        pipeline.add_special_tokens(special).map_err(Error::vocabulary)?;
         Self::new(pipeline)
     }
 
     fn new(pipeline: Pipeline) -> Result<Self, Error> {
-        let required = |name: &str| {
-            pipeline
-                .token_to_id(name)
-                .ok_or_else(|| Error::MissingToken(name.to_owned()))
-        };
+        let required = |name: &str| pipeline.token_to_id(name).ok_or_else(|| Error::MissingToken(name.to_owned()));
         let id = |c: char| pipeline.token_to_id(&c.to_string());
         Ok(Self {
             cls: required("[CLS]")?,
             sep: required("[SEP]")?,
             unknown: required(&pipeline.get_model().unk_token)?,
-            chinese_marks: "，！？；：（）"
-                .chars()
-                .filter_map(|mark| id(plain_form(mark)).zip(id(mark)))
-                .collect(),
+            chinese_marks: "，！？；：（）".chars().filter_map(|mark| id(plain_form(mark)).zip(id(mark))).collect(),
             pipeline,
         })
     }
@@ -121,11 +92,7 @@ impl WordPiece {
     }
 
     /// The tokens of a cleaned text, with spans in that text.
-    pub fn cleaned(
-        &self,
-        cleaned: &Cleaned,
-        original: &str,
-    ) -> Result<(Vec<u32>, Vec<Span>), Error> {
+    pub fn cleaned(&self, cleaned: &Cleaned, original: &str) -> Result<(Vec<u32>, Vec<Span>), Error> {
         let encoding = self.without_special_tokens(cleaned.text());
         let (mut ids, spans) = ids_and_spans(&encoding.map_err(Error::vocabulary)?);
         let mut written: Option<Vec<char>> = None;
@@ -159,9 +126,6 @@ impl WordPiece {
 }
 
 fn ids_and_spans(encoding: &Encoding) -> (Vec<u32>, Vec<Span>) {
-    let spans = encoding
-        .get_offsets()
-        .iter()
-        .map(|&(start, end)| start..end);
+    let spans = encoding.get_offsets().iter().map(|&(start, end)| start..end);
     (encoding.get_ids().to_vec(), spans.collect())
 }

@@ -15,10 +15,7 @@ pub fn words(text: &str) -> Vec<Piece<'_>> {
     let tokens = JIEBA.cut(text, true).into_iter();
     tokens
         .filter(|token| !token.word.trim().is_empty())
-        .map(|token| Piece {
-            text: token.word,
-            span: token.start..token.end,
-        })
+        .map(|token| Piece { text: token.word, span: token.start..token.end })
         .collect()
 }
 

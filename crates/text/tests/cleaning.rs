@@ -1,6 +1,4 @@
-use haoping_text::{
-    MAX_CHARS, Piece, Status, clauses, clean, is_stop_word, without_form_prompts, words,
-};
+use haoping_text::{MAX_CHARS, Piece, Status, clauses, clean, is_stop_word, without_form_prompts, words};
 
 fn cleaned(text: &str) -> String {
     clean(text).into_text()
@@ -50,32 +48,19 @@ fn what_only_resembles_markup_stays() {
 
 #[test]
 fn width_case_and_white_space_have_one_form() {
-    assert_eq!(
-        cleaned("\u{FEFF} ｉＰｈｏｎｅ\u{3000} １５，很\u{200B}OK！ \r\n"),
-        "iphone 15,很ok!"
-    );
+    assert_eq!(cleaned("\u{FEFF} ｉＰｈｏｎｅ\u{3000} １５，很\u{200B}OK！ \r\n"), "iphone 15,很ok!");
 }
 
 #[test]
 fn traditional_characters_are_simplified() {
-    assert_eq!(
-        cleaned("質量很差，售後不理人，衣服烘不乾"),
-        "质量很差,售后不理人,衣服烘不干"
-    );
+    assert_eq!(cleaned("質量很差，售後不理人，衣服烘不乾"), "质量很差,售后不理人,衣服烘不干");
     assert_eq!(cleaned("乾隆說好"), "乾隆说好");
 }
 
 #[test]
 fn simplified_text_is_not_changed() {
-    for text in [
-        "哪吒联名款",
-        "乾元殿",
-        "菜薹很新鲜",
-        "大阪直邮",
-        "瞭望效果显著",
-        "一片狼藉",
-        "清蒸鮰鱼",
-    ] {
+    for text in ["哪吒联名款", "乾元殿", "菜薹很新鲜", "大阪直邮", "瞭望效果显著", "一片狼藉", "清蒸鮰鱼"]
+    {
         assert_eq!(cleaned(text), text);
     }
 }
@@ -131,13 +116,7 @@ fn a_real_review_is_never_a_placeholder() {
 
 #[test]
 fn text_with_nothing_to_see_is_empty() {
-    for text in [
-        "",
-        " \t\u{3000}",
-        "\u{200B}\u{FEFF}\u{3164}\0",
-        "<p>&nbsp;</p>",
-        r"\n",
-    ] {
+    for text in ["", " \t\u{3000}", "\u{200B}\u{FEFF}\u{3164}\0", "<p>&nbsp;</p>", r"\n"] {
         assert_eq!(Status::of(text), Status::Empty, "{text:?}");
     }
 }
@@ -150,12 +129,7 @@ fn the_length_limit_counts_code_points() {
 
 #[test]
 fn a_status_has_one_name() {
-    for status in [
-        Status::Ok,
-        Status::Empty,
-        Status::Placeholder,
-        Status::TooLong,
-    ] {
+    for status in [Status::Ok, Status::Empty, Status::Placeholder, Status::TooLong] {
         assert_eq!(serde_json::to_value(status).unwrap(), status.as_str());
     }
 }
@@ -177,10 +151,7 @@ fn numbers_and_names_do_not_end_a_clause() {
 
 #[test]
 fn words_leave_out_white_space() {
-    assert_eq!(
-        texts(words("物流 很快，质量一般")),
-        ["物流", "很快", "，", "质量", "一般"]
-    );
+    assert_eq!(texts(words("物流 很快，质量一般")), ["物流", "很快", "，", "质量", "一般"]);
 }
 
 #[test]
@@ -188,26 +159,15 @@ fn stop_words_spare_those_that_carry_sentiment() {
     for word in ["的", "我们", "这个", ",", "2024", "1.5"] {
         assert!(is_stop_word(word), "{word}");
     }
-    for word in [
-        "不", "没", "没有", "一般", "但是", "不过", "太", "好", "可以", "居然", "5g",
-    ] {
+    for word in ["不", "没", "没有", "一般", "但是", "不过", "太", "好", "可以", "居然", "5g"] {
         assert!(!is_stop_word(word), "{word}");
     }
 }
 
 #[test]
 fn form_prompts_are_blanked_in_place() {
-    assert_eq!(
-        without_form_prompts("外形外观：好看制冷效果:很差\n流畅度：卡"),
-        "     好看     很差\n    卡"
-    );
-    for text in [
-        "没有效果：白买了",
-        "制冷效果很好",
-        "缺点：太吵",
-        "12:30送到",
-        "：",
-    ] {
+    assert_eq!(without_form_prompts("外形外观：好看制冷效果:很差\n流畅度：卡"), "     好看     很差\n    卡");
+    for text in ["没有效果：白买了", "制冷效果很好", "缺点：太吵", "12:30送到", "："] {
         assert_eq!(without_form_prompts(text), text);
     }
 }

@@ -70,10 +70,7 @@ fn reviews() -> impl Iterator<Item = String> {
 }
 
 fn slice(text: &str, span: &Span) -> String {
-    assert!(
-        span.start <= span.end && span.end <= text.chars().count(),
-        "{span:?} of {text:?}"
-    );
+    assert!(span.start <= span.end && span.end <= text.chars().count(), "{span:?} of {text:?}");
     text.chars().take(span.end).skip(span.start).collect()
 }
 
@@ -93,14 +90,9 @@ fn each_cleaned_character_comes_from_its_span() {
             start = span.start;
             // Between two traditional characters, white space is kept and 後 is converted.
             let alone = clean(&format!("說{}說", slice(&review, &span)));
-            assert!(
-                alone.text().contains(c) || c == '後',
-                "{c:?} at {span:?} of {review:?}"
-            );
+            assert!(alone.text().contains(c) || c == '後', "{c:?} at {span:?} of {review:?}");
         }
-        let found = needles(cleaned.text())
-            .into_iter()
-            .map(|span| cleaned.original(span));
+        let found = needles(cleaned.text()).into_iter().map(|span| cleaned.original(span));
         assert_eq!(found.collect::<Vec<_>>(), needles(&review), "{review:?}");
     }
 }
@@ -112,13 +104,8 @@ fn clauses_and_words_cover_all_but_white_space() {
             for piece in &pieces {
                 assert_eq!(slice(&review, &piece.span), piece.text);
             }
-            let joined = pieces
-                .iter()
-                .flat_map(|piece| piece.text.split_whitespace());
-            assert_eq!(
-                joined.collect::<String>(),
-                review.split_whitespace().collect::<String>()
-            );
+            let joined = pieces.iter().flat_map(|piece| piece.text.split_whitespace());
+            assert_eq!(joined.collect::<String>(), review.split_whitespace().collect::<String>());
         }
     }
 }
@@ -140,11 +127,7 @@ fn windows_hold_every_token_once_with_its_span() {
         for (number, review) in reviews().enumerate() {
             let read = |window| {
                 let clean = number % 2 == 0;
-                let settings = TextSettings {
-                    clean,
-                    window,
-                    max_tokens: None,
-                };
+                let settings = TextSettings { clean, window, max_tokens: None };
                 let (encoded, spans) = tokenizer.encode_with_spans(&review, &settings).unwrap();
                 assert_eq!(encoded, tokenizer.encode(&review, &settings).unwrap());
                 assert_eq!(spans.len(), encoded.ids.len());
@@ -161,10 +144,7 @@ fn windows_hold_every_token_once_with_its_span() {
             let whole = read(usize::MAX);
             assert_eq!(read(2 * marks + 1 + number % 23), whole, "{review:?}");
             let found = whole.into_iter().filter(|(id, _)| *id == needle_id);
-            assert_eq!(
-                found.map(|(_, span)| span).collect::<Vec<_>>(),
-                needles(&review)
-            );
+            assert_eq!(found.map(|(_, span)| span).collect::<Vec<_>>(), needles(&review));
         }
     }
 }
