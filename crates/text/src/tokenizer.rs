@@ -1,6 +1,7 @@
 //! From a review to the token ids of its windows.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::characters::{self, Characters};
 use crate::windows::{gaps, window_lengths};
@@ -66,6 +67,14 @@ impl Tokenizer {
     /// Reads a WordPiece `tokenizer.json`, ignoring any truncation and padding that it asks for.
     pub fn from_tokenizer_json(json: &str) -> Result<Self, Error> {
         Self::from_source(Source::TokenizerJson(json.to_owned()))
+    }
+
+    /// As [`from_tokenizer_json`](Self::from_tokenizer_json), but `options` replace the file's own.
+    /// That is how transformers' `BertTokenizer` treats those of `tokenizer_config.json`.
+    pub fn from_tokenizer_json_with(json: &str, options: WordPieceOptions) -> Result<Self, Error> {
+        let mut file: Map<String, Value> = serde_json::from_str(json).map_err(Error::vocabulary)?;
+        file.insert("normalizer".to_owned(), json!(options.normalizer()));
+        Self::from_source(Source::TokenizerJson(Value::Object(file).to_string()))
     }
 
     /// Reads a `vocab.txt`, whose line numbers are the ids.

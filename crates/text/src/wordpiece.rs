@@ -29,6 +29,12 @@ impl Default for WordPieceOptions {
     }
 }
 
+impl WordPieceOptions {
+    pub(crate) fn normalizer(self) -> BertNormalizer {
+        BertNormalizer::new(true, self.split_chinese, self.strip_accents, self.lowercase)
+    }
+}
+
 type Pipeline = TokenizerImpl<Pieces, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
 
 const SPECIAL_TOKENS: [&str; 5] = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"];
@@ -56,8 +62,7 @@ impl WordPiece {
         let vocabulary: Vocab = lines.map(String::from).zip(0..).collect();
         let pieces = Pieces::builder().vocab(vocabulary).build();
         let mut pipeline = Pipeline::new(pieces.map_err(Error::vocabulary)?);
-        let normalizer = BertNormalizer::new(true, options.split_chinese, options.strip_accents, options.lowercase);
-        pipeline.with_normalizer(Some(normalizer)).map_err(Error::vocabulary)?;
+        pipeline.with_normalizer(Some(options.normalizer())).map_err(Error::vocabulary)?;
         pipeline.with_pre_tokenizer(Some(BertPreTokenizer));
         let special: Vec<_> = SPECIAL_TOKENS
             .into_iter()

@@ -57,8 +57,8 @@ fn cleaned_commas_of_either_width_are_the_chinese_token() {
     assert_eq!(spelled(&pieces(), "好,差，", &settings(true, 8)), "[CLS] 好 ， 差 ， [SEP]");
 }
 
-#[test]
-fn truncation_and_padding_in_a_tokenizer_json_are_ignored() {
+/// A file that lower-cases, cuts and pads.
+fn tokenizer_json() -> String {
     let vocab: serde_json::Map<_, _> =
         TOKENS.iter().zip(0..).map(|(token, id)| (token.to_string(), json!(id))).collect();
     let file = json!({
@@ -72,7 +72,19 @@ fn truncation_and_padding_in_a_tokenizer_json_are_ignored() {
         "model": {"unk_token": "[UNK]", "continuing_subword_prefix": "##",
             "max_input_chars_per_word": 100, "vocab": vocab},
     });
-    let tokenizer = Tokenizer::from_tokenizer_json(&file.to_string()).unwrap();
+    file.to_string()
+}
+
+#[test]
+fn given_options_replace_those_of_a_tokenizer_json() {
+    let tokenizer = Tokenizer::from_tokenizer_json_with(&tokenizer_json(), CASED).unwrap();
+    let loaded = Tokenizer::from_json(&tokenizer.to_json()).unwrap();
+    assert_eq!(spelled(&loaded, "好OK", &settings(false, 16)), "[CLS] 好 [UNK] [SEP]");
+}
+
+#[test]
+fn truncation_and_padding_in_a_tokenizer_json_are_ignored() {
+    let tokenizer = Tokenizer::from_tokenizer_json(&tokenizer_json()).unwrap();
     for tokenizer in [Tokenizer::from_json(&tokenizer.to_json()).unwrap(), tokenizer] {
         assert_eq!(spelled(&tokenizer, "很好OK", &settings(false, 16)), "[CLS] 很 好 ok [SEP]");
         assert_eq!(tokenizer.vocab_size(), 22);
