@@ -1,5 +1,6 @@
 //! The `haoping` command. Each subcommand gathers options, makes one library call and shows the result.
 
+mod analyze;
 mod evaluate;
 mod options;
 mod predict;
@@ -15,6 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "haoping", version, max_term_width = 100)]
 enum Command {
+    Analyze(analyze::Args),
     Predict(predict::Args),
     Evaluate(evaluate::Args),
     Train(Box<train::Args>),
@@ -24,6 +26,7 @@ const WRONG_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Analyze(args) => analyze::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Evaluate(args) => evaluate::run(args),
         Command::Train(args) => train::run(*args),

@@ -61,7 +61,9 @@
 
   function hasTerm(review, term) {
     if (/^#\d+$/.test(term)) return term === `#${review.n}`;
-    review.folded ??= fold([review.t, review.f?.[0], data.products[review.p]].join("\n"));
+    // Only on request: a title that boasts of being quiet must not count as a review that says it.
+    if (term.startsWith("@") && fold(data.products[review.p] ?? "").includes(term.slice(1))) return true;
+    review.folded ??= fold([review.t, review.f?.[0]].join("\n"));
     return review.folded.includes(term);
   }
 

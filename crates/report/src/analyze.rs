@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use haoping_table::{OutputFile, Purpose, ReadOptions, Review, Reviews, Source, WorkbookWriter};
 
@@ -15,8 +16,11 @@ use crate::summary::{GENERATOR, Rows, Summary};
 use crate::workbook::ResultColumns;
 use crate::{Classifier, Collected, Error, Language, Result, Scope, page};
 
-/// Enough to keep every core busy in the model.
-const BATCH_ROWS: usize = 4096;
+/// Batches grow to keep every core busy in a fast model, and stay small so that a slow one shows
+/// progress. No score depends on its batch.
+const FIRST_BATCH_ROWS: usize = 64;
+const MAX_BATCH_ROWS: usize = 4096;
+const QUICK_BATCH: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -55,8 +59,10 @@ pub fn analyze(
     let sheet = options.language.pick("评价", "Reviews");
     let mut workbook = WorkbookWriter::new(&mut outputs.workbook, sheet, reviews.headers(), &results.headers())?;
     let mut ledger = Ledger::new(&options.scope);
+    let mut batch_rows = FIRST_BATCH_ROWS;
     loop {
-        let batch = reviews.by_ref().take(BATCH_ROWS).collect::<Result<Vec<_>, _>>()?;
+        let started = Instant::now();
+        let batch = reviews.by_ref().take(batch_rows).collect::<Result<Vec<_>, _>>()?;
         if batch.is_empty() {
             break;
         }
@@ -69,6 +75,9 @@ pub fn analyze(
             workbook.write_row(&review.cells, &results.cells(entry))?;
         }
         progress(Step::Scored { rows: ledger.reviewed.entries.len(), input: reviews.progress() });
+        if started.elapsed() < QUICK_BATCH {
+            batch_rows = MAX_BATCH_ROWS.min(2 * batch_rows);
+        }
     }
     let reviewed = ledger.into_reviewed();
     if reviewed.entries.is_empty() {

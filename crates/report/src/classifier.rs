@@ -1,9 +1,11 @@
 //! What the report needs of a model.
 
+use haoping::{Model, Polarity, Prediction};
 use serde::Serialize;
 
-use crate::{Result, Verdict};
+use crate::{Error, Result, Verdict};
 
+/// A [`Model`], or any other source of verdicts.
 pub trait Classifier: Sync {
     /// Fails for a model whose labels are not polarities.
     fn card(&self) -> Result<ModelCard>;
@@ -36,4 +38,77 @@ pub struct Accuracy {
     pub accuracy: f64,
     pub weighted_f1: f64,
     pub macro_f1: f64,
+}
+
+impl Classifier for Model {
+    fn card(&self) -> Result<ModelCard> {
+        let info = self.info().clone();
+        Ok(ModelCard {
+            name: info.name,
+            hash: info.hash,
+            architecture: info.architecture,
+            has_neutral: polarities(self.labels())?.contains(&Polarity::Neutral),
+            trained_on: info.trained_on,
+            scores: info.scores.map(|scores| Accuracy {
+                split: scores.split,
+                data: scores.data,
+                rows: scores.evaluation.rows,
+                accuracy: scores.evaluation.accuracy,
+                weighted_f1: scores.evaluation.weighted_f1,
+                macro_f1: scores.evaluation.macro_f1,
+            }),
+        })
+    }
+
+    fn classify(&self, texts: &[&str]) -> Result<Vec<Verdict>> {
+        let polarities = polarities(self.labels())?;
+        Ok(self.predict(texts)?.iter().map(|prediction| verdict(prediction, &polarities)).collect())
+    }
+
+    fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        Model::install(self, work)
+    }
+}
+
+fn polarities(labels: &[String]) -> Result<Vec<Polarity>> {
+    let known: Option<Vec<Polarity>> = labels.iter().map(|label| Polarity::of_label(label)).collect();
+    let two_sided = |known: &Vec<Polarity>| known.contains(&Polarity::Positive) && known.contains(&Polarity::Negative);
+    known.filter(two_sided).ok_or_else(|| Error::NotSentiment { labels: labels.join(", ") })
+}
+
+fn verdict(prediction: &Prediction, polarities: &[Polarity]) -> Verdict {
+    let score = |wanted| {
+        let scores = prediction.scores.iter().zip(polarities);
+        scores.filter(|(_, polarity)| **polarity == wanted).fold(0.0, |sum, (score, _)| sum + score)
+    };
+    Verdict {
+        status: prediction.status,
+        polarity: prediction.best().map(|best| polarities[best]),
+        positive: score(Polarity::Positive),
+        neutral: score(Polarity::Neutral),
+        negative: score(Polarity::Negative),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use haoping::Status;
+
+    use super::*;
+
+    #[test]
+    fn scores_follow_the_names_of_the_labels_and_not_their_order() {
+        let polarities = polarities(&["差评", "好评"].map(String::from)).unwrap();
+        let verdict = verdict(&Prediction { status: Status::Ok, scores: vec![0.75, 0.25] }, &polarities);
+        assert_eq!(verdict.polarity, Some(Polarity::Negative));
+        assert_eq!([verdict.positive, verdict.neutral, verdict.negative], [0.25, 0.0, 0.75]);
+    }
+
+    #[test]
+    fn labels_that_are_not_sentiment_are_named_in_the_refusal() {
+        for labels in [["LABEL_0", "LABEL_1"], ["positive", "spam"], ["positive", "neutral"]] {
+            let message = polarities(&labels.map(String::from)).unwrap_err().to_string();
+            assert!(message.contains(&labels.join(", ")), "{message}");
+        }
+    }
 }

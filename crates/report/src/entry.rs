@@ -1,14 +1,8 @@
 //! What is kept of each scored row, and what can be said of one row alone.
 
 use chrono::NaiveDate;
+pub use haoping::Polarity;
 use haoping_text::Status;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Polarity {
-    Positive,
-    Neutral,
-    Negative,
-}
 
 /// What the model made of one text.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,17 +108,27 @@ impl Entry {
     }
 
     pub fn turns_negative(&self) -> bool {
-        self.follow_up_sounds_unhappy() && !self.was_unhappy()
+        self.later().is_some_and(|later| later.is(Polarity::Negative)) && !self.was_unhappy()
     }
 
     /// Errs towards asking: reading one review too many costs less than missing a complaint.
     pub fn needs_answer(&self) -> bool {
-        self.was_unhappy() || self.follow_up_sounds_unhappy()
+        self.was_unhappy() || self.later().is_some_and(Verdict::sounds_unhappy)
     }
 
     pub fn has_words(&self) -> bool {
         let written = |verdict: &Verdict| matches!(verdict.status, Status::Ok | Status::TooLong);
-        written(&self.verdict) || self.follow_up.as_ref().is_some_and(|f| written(&f.verdict))
+        written(&self.verdict) || self.later().is_some_and(written)
+    }
+
+    /// How well the row would serve as an example of its kind: the model is sure, and more so if
+    /// the stars agree with a complaint.
+    pub fn clarity(&self) -> f32 {
+        let verdict = self.later().filter(|_| self.turns_negative()).unwrap_or(&self.verdict);
+        let agreed = self.is_complaint() && self.band() == Some(Band::Low);
+        // Praise ranks by its own score, below every complaint.
+        let score = if self.praises_despite_stars() { verdict.positive - 1.0 } else { verdict.negative };
+        score + f32::from(u8::from(agreed))
     }
 
     fn was_unhappy(&self) -> bool {
@@ -136,7 +140,7 @@ impl Entry {
             }
     }
 
-    fn follow_up_sounds_unhappy(&self) -> bool {
-        self.follow_up.as_ref().is_some_and(|follow_up| follow_up.verdict.sounds_unhappy())
+    fn later(&self) -> Option<&Verdict> {
+        self.follow_up.as_ref().map(|follow_up| &follow_up.verdict)
     }
 }

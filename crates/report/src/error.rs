@@ -12,6 +12,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Table(#[from] haoping_table::Error),
+    #[error(transparent)]
+    Model(#[from] haoping::Error),
+    #[error(
+        "the report needs a model whose labels are positive, negative and perhaps neutral, and this one has {labels}; \
+         choose another with --model, or name a Hugging Face model's numbered classes with --labels"
+    )]
+    NotSentiment { labels: String },
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error(

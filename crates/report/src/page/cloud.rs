@@ -5,8 +5,8 @@ use crate::stats::words::TopWord;
 
 pub const WIDTH: f64 = 520.0;
 pub const HEIGHT: f64 = 380.0;
-const SMALLEST: f64 = 13.0;
-const LARGEST: f64 = 56.0;
+const SMALLEST: f64 = 15.0;
+const LARGEST: f64 = 60.0;
 const GAP: f64 = 3.0;
 
 pub struct Placed<'a> {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::format::{MAX_NAME_CHARS, clip};
 use super::quote::{Quote, tags};
 use crate::Language;
 use crate::entry::Reviewed;
@@ -17,7 +18,6 @@ const BUDGET_BYTES: usize = 8_000_000;
 const NEWEST_PER_FIGURE: usize = 20;
 /// What one review adds to one figure's list, at most on average.
 const BYTES_PER_MEMBERSHIP: usize = 4;
-const MAX_PRODUCT_CHARS: usize = 200;
 
 /// Collects the groups that the page links to while it is drawn.
 #[derive(Default)]
@@ -136,7 +136,7 @@ impl<'a> Sample<'a> {
 
     fn product_position(&mut self, product: usize) -> usize {
         *self.product_positions.entry(product).or_insert_with(|| {
-            let name = super::format::clip(&self.reviewed.products[product], MAX_PRODUCT_CHARS);
+            let name = clip(&self.reviewed.products[product], MAX_NAME_CHARS);
             self.bytes += script_json(&name).len();
             self.products.push(name);
             self.products.len() - 1

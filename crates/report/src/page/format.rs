@@ -5,6 +5,8 @@ use chrono::{Datelike, NaiveDate};
 use crate::Language;
 use crate::stats::Unit;
 
+pub const MAX_NAME_CHARS: usize = 200;
+
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /// `12,345`
@@ -33,15 +35,20 @@ pub fn clip(text: &str, most: usize) -> String {
     }
 }
 
-/// Listings differ at their start (the brand) and at their end (the model number).
+/// The start of a listing's title (the brand), and its model number or else its end.
 pub fn short_name(name: &str) -> String {
-    const START: usize = 22;
-    const END: usize = 16;
+    const START: usize = 20;
+    const END: usize = 20;
     let chars: Vec<char> = name.chars().collect();
-    if chars.len() <= START + END + 2 {
+    if chars.len() <= START + END {
         return name.to_owned();
     }
-    chars[..START].iter().chain(&['…']).chain(&chars[chars.len() - END..]).collect()
+    let cut = (START / 2..=START).rfind(|&at| chars[at] == ' ').unwrap_or(START);
+    let (start, rest) = chars.split_at(cut);
+    let codes = rest.split(|c| !c.is_ascii_graphic()).filter(|code| code.iter().any(char::is_ascii_digit));
+    let code = codes.max_by_key(|code| code.len()).filter(|code| (6..=2 * END).contains(&code.len()));
+    let end = code.unwrap_or(&rest[rest.len() - END / 2..]);
+    format!("{} … {}", String::from_iter(start), String::from_iter(end))
 }
 
 pub fn period(start: NaiveDate, unit: Unit, language: Language) -> String {
@@ -76,6 +83,12 @@ mod tests {
     fn a_share_is_not_rounded_to_none_or_all() {
         let shown = [0.0, 0.0001, 0.1234, 0.9999, 1.0].map(percent);
         assert_eq!(shown, ["0%", "<0.1%", "12.3%", ">99.9%", "100%"]);
+    }
+
+    #[test]
+    fn a_long_title_keeps_its_brand_and_model_number() {
+        let title = "青禾 1.5匹 新一级能效 变频冷暖 自清洁节能 壁挂式空调挂机QH-35GW/A1 以旧换新 智能生态";
+        assert_eq!(short_name(title), "青禾 1.5匹 新一级能效 变频冷暖 … QH-35GW/A1");
     }
 
     #[test]

@@ -5,10 +5,12 @@ mod drill;
 mod format;
 mod quote;
 
+use std::collections::HashMap;
+
 use askama::Template;
 use chrono::{Datelike, NaiveDate};
 
-use crate::entry::Reviewed;
+use crate::entry::{Entry, Reviewed};
 use crate::stats::collection::Sign;
 use crate::stats::lengths::Histogram;
 use crate::stats::mix::Mix;
@@ -22,6 +24,10 @@ use drill::Drill;
 use quote::Quote;
 
 pub fn draw(summary: &Summary, reviewed: &Reviewed, language: Language) -> Result<String> {
+    let mut short_names = HashMap::new();
+    for name in &reviewed.products {
+        *short_names.entry(format::short_name(name)).or_default() += 1;
+    }
     let page = Page {
         summary,
         found: &summary.findings,
@@ -29,6 +35,7 @@ pub fn draw(summary: &Summary, reviewed: &Reviewed, language: Language) -> Resul
         language,
         zh: language == Language::Chinese,
         drill: Drill::default(),
+        short_names,
     };
     Ok(page.render()?)
 }
@@ -42,6 +49,8 @@ struct Page<'a> {
     language: Language,
     zh: bool,
     drill: Drill,
+    /// How many products go by each.
+    short_names: HashMap<String, usize>,
 }
 
 // Askama passes most arguments by reference.
@@ -59,10 +68,14 @@ impl Page<'_> {
         self.drill.json(self.reviewed, self.language)
     }
 
-    /// Drawn into the page, since a phone's file preview may run no script.
+    /// The clearest of the newest, drawn into the page since a phone's file preview may run no script.
     fn quotes(&self, group: &Group, most: &usize) -> Vec<Quote> {
-        let rows = drill::newest(group, *most, self.reviewed).into_iter();
-        rows.map(|row| Quote::new(&self.reviewed.entries[row as usize])).collect()
+        let newest = drill::newest(group, 8 * most, self.reviewed).into_iter();
+        let mut recent: Vec<&Entry> = newest.map(|row| &self.reviewed.entries[row as usize]).collect();
+        recent.sort_by(|a, b| b.clarity().total_cmp(&a.clarity()));
+        recent.truncate(*most);
+        recent.sort_by_key(|entry| (std::cmp::Reverse(entry.date), entry.row));
+        recent.into_iter().map(Quote::new).collect()
     }
 
     fn tag(&self, verdict: &usize) -> (&'static str, &'static str) {
@@ -177,7 +190,8 @@ impl Page<'_> {
     }
 
     fn short(&self, name: &str) -> String {
-        format::short_name(name)
+        let short = format::short_name(name);
+        if self.short_names.get(&short) > Some(&1) { format::clip(name, format::MAX_NAME_CHARS) } else { short }
     }
 
     fn period(&self, start: &NaiveDate, unit: &Unit) -> String {

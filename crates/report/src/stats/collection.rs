@@ -29,7 +29,7 @@ pub struct Collection {
     pub by_rating: bool,
     /// Nothing shows it, but there are far more low ratings than shops usually get.
     pub doubtful: bool,
-    /// The strongest case of each sign that was found.
+    /// The widest case of each sign that was found.
     pub evidence: Vec<Evidence>,
 }
 
@@ -52,7 +52,7 @@ pub enum Sign {
     Capped { good: usize, middling: usize, bad: usize },
     /// Many one-star and five-star rows, and nothing between.
     OnlyExtremes { one_star: usize, five_star: usize },
-    /// The bad ratings stand in one block with other rows on both sides, where no sort puts them.
+    /// The bad ratings stand in a block that no sort by stars would make.
     Block { rows: usize, first_row: usize },
 }
 
@@ -63,6 +63,8 @@ const UNUSUALLY_LOW: f64 = 0.3;
 /// A sign found in single products must cover this share of the rows: among thousands of
 /// products, a few look odd by chance.
 const MIN_COVERAGE: f64 = 0.1;
+/// Less will do for products with no praise: one that bad would not stay on sale.
+const MIN_COVERAGE_NO_PRAISE: f64 = 0.02;
 
 impl Collection {
     /// Judges each of `views` (the file, and the products that the report is narrowed to).
@@ -96,27 +98,28 @@ fn gather_evidence(reviewed: &Reviewed, rows: &Group) -> Vec<Evidence> {
     let unbroken = if reviewed.products.is_empty() { &sources } else { &products };
 
     let anywhere = [&whole, &products, &sources];
-    let detectors: [(Detector, &[_]); 5] = [
-        (no_praise, &anywhere),
-        (recent_praise, &anywhere),
-        (capped, &anywhere),
-        (only_extremes, &[&whole]),
-        (block, &[unbroken]),
+    let detectors: [(Detector, &[_], f64); 5] = [
+        (no_praise, &anywhere, MIN_COVERAGE_NO_PRAISE),
+        (recent_praise, &anywhere, MIN_COVERAGE),
+        (capped, &anywhere, MIN_COVERAGE),
+        (only_extremes, &[&whole], MIN_COVERAGE),
+        (block, &[unbroken], MIN_COVERAGE),
     ];
+    // A whole input file of one rating is no chance, however small it is.
+    let mut convincing = sources.iter().any(|(_, file)| no_praise(file).is_some());
     let mut evidence = Vec::new();
-    for (detect, divisions) in detectors {
-        evidence.extend(divisions.iter().find_map(|division| {
-            let signs: Vec<_> =
-                division.iter().filter_map(|(name, part)| Some((part.len(), name, detect(part)?))).collect();
+    for (detect, divisions, coverage) in detectors {
+        let found = divisions.iter().filter_map(|division| {
+            let signs = division.iter().filter_map(|(name, part)| Some((part.len(), name, detect(part)?)));
+            let signs: Vec<_> = signs.collect();
             let covered: usize = signs.iter().map(|(size, ..)| size).sum();
-            let (_, name, sign) = signs.into_iter().max_by_key(|(size, ..)| *size)?;
-            // A whole input file of one rating is no chance, however small it is.
-            let telling = std::ptr::eq(*division, &sources) && matches!(sign, Sign::NoPraise { .. });
-            (telling || covered as f64 >= MIN_COVERAGE * rows.len() as f64)
-                .then(|| Evidence { part: name.clone(), sign })
-        }));
+            convincing |= covered as f64 >= coverage * rows.len() as f64;
+            signs.into_iter().max_by_key(|(size, ..)| *size)
+        });
+        let widest = found.min_by_key(|(size, ..)| std::cmp::Reverse(*size));
+        evidence.extend(widest.map(|(_, name, sign)| Evidence { part: name.clone(), sign }));
     }
-    evidence
+    if convincing { evidence } else { Vec::new() }
 }
 
 /// Rows per tab, repeats included: a cap counts what was fetched.
@@ -242,9 +245,18 @@ fn block(rows: &[&Entry]) -> Option<Sign> {
     let is_bad = |entry: &Entry| entry.stars.is_some_and(|stars| stars < 2.0);
     let runs = rated.chunk_by(|a, b| is_bad(a) == is_bad(b));
     let longest = runs.filter(|run| is_bad(run[0])).max_by_key(|run| run.len())?;
-    let rows_before = rated.partition_point(|entry| entry.row < longest[0].row);
-    let rows_after = rated.len() - rows_before - longest.len();
-    let holds_most = longest.len() * 10 >= Tabs::count(&rated).bad * 9;
-    (longest.len() >= MIN_REVIEWS && holds_most && rows_before.min(rows_after) >= 10)
+    let (before, rest) = rated.split_at(rated.partition_point(|entry| entry.row < longest[0].row));
+    let after = &rest[longest.len()..];
+    let tabs = Tabs::count(&rated);
+    // A sort puts them at one end, and keeps two stars apart from three.
+    let in_the_middle = longest.len() * 10 >= tabs.bad * 9 && before.len().min(after.len()) >= 10;
+    let beside_a_tab = tabs.unusually_low() && (is_middle_tab(before.iter().rev()) || is_middle_tab(after.iter()));
+    (longest.len() >= MIN_REVIEWS && (in_the_middle || beside_a_tab))
         .then(|| Sign::Block { rows: longest.len(), first_row: longest[0].row })
+}
+
+/// Whether `rows` open with a long run of two and three stars, mixed.
+fn is_middle_tab<'a>(rows: impl Iterator<Item = &'a &'a Entry>) -> bool {
+    let run: Vec<f32> = rows.map_while(|entry| entry.stars.filter(|stars| (2.0..4.0).contains(stars))).collect();
+    run.len() >= 20 && run.chunk_by(|a, b| a == b).count() > 6
 }

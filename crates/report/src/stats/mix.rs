@@ -10,7 +10,6 @@ use super::significance::MIN_REVIEWS;
 use super::words::Keyword;
 use crate::entry::Reviewed;
 
-const MAX_WORDS: usize = 8;
 const MAX_ROWS: usize = 12;
 
 #[derive(Clone, Debug, Serialize)]
@@ -36,9 +35,6 @@ impl Mix {
         if complaints.len() < MIN_REVIEWS || words.is_empty() {
             return None;
         }
-        // A word of one character, such as 差, says how bad it was but not what.
-        let topics = words.iter().filter(|keyword| keyword.word.chars().count() > 1);
-        let words: Vec<&Keyword> = topics.take(MAX_WORDS).collect();
         let entries = &reviewed.entries;
         let large = |rows: &Group| rows.len() >= MIN_REVIEWS;
 
@@ -52,17 +48,17 @@ impl Mix {
         products.sort_by_key(|(name, _)| *name);
 
         Some(Self {
-            overall: MixRow::new((), complaints, &words),
+            overall: MixRow::new((), complaints, words),
             unit: cut.as_ref().map(|cut| cut.unit),
-            by_period: periods.map(|(start, rows)| MixRow::new(*start, rows, &words)).collect(),
-            by_product: products.into_iter().map(|(name, rows)| MixRow::new(name.clone(), rows, &words)).collect(),
+            by_period: periods.map(|(start, rows)| MixRow::new(*start, rows, words)).collect(),
+            by_product: products.into_iter().map(|(name, rows)| MixRow::new(name.clone(), rows, words)).collect(),
             words: words.iter().map(|keyword| keyword.word.clone()).collect(),
         })
     }
 }
 
 impl<K> MixRow<K> {
-    fn new(key: K, complaints: &Group, words: &[&Keyword]) -> Self {
+    fn new(key: K, complaints: &Group, words: &[Keyword]) -> Self {
         let mentions = words.iter().map(|keyword| keyword.count.intersect(complaints)).collect();
         Self { key, complaints: complaints.clone(), mentions }
     }

@@ -9,6 +9,7 @@ pub mod overview;
 mod periods;
 pub mod products;
 mod significance;
+mod terms;
 pub mod trend;
 pub mod words;
 
@@ -74,9 +75,9 @@ impl Findings {
             PeriodBefore::new(first, last, rows, entries, &sentiment)
         });
 
-        let index = WordIndex::new(analysed, entries);
+        let index = WordIndex::new(analysed, reviewed);
         let words = index.words();
-        let mix = || Mix::new(&sentiment.negative.count, &words.of_complaints, reviewed);
+        let mix = || Mix::new(&sentiment.negative.count, &words.complaint_subjects, reviewed);
         Self {
             dates,
             stars: Stars::new(rows, entries, fair),

@@ -8,6 +8,8 @@ use super::words::{Keyword, WordIndex};
 use crate::entry::Reviewed;
 
 const MAX_LISTED: usize = 30;
+/// Where not all fit, the worst of the unmarked are mostly the unlucky, and a few will do.
+const SHORT_LIST: usize = 10;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Products {
@@ -65,7 +67,10 @@ impl Products {
             let marked_first = b.worse_than_others.cmp(&a.worse_than_others);
             marked_first.then(at_least(b).total_cmp(&at_least(a)))
         });
-        listed.truncate(MAX_LISTED);
+        if compared > MAX_LISTED {
+            let marked = listed.iter().filter(|product| product.worse_than_others).count();
+            listed.truncate(marked.clamp(SHORT_LIST, MAX_LISTED));
+        }
         listed.sort_by(|a, b| b.negative.rate().value().total_cmp(&a.negative.rate().value()));
         for product in listed.iter_mut().filter(|product| product.worse_than_others) {
             product.words = words.peculiar_to(&product.negative.count);

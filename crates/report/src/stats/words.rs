@@ -2,28 +2,24 @@
 
 use std::collections::HashMap;
 
-use haoping_text::{Piece, clean, is_stop_word, without_form_prompts, words};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::group::Group;
 use super::significance::{FALSE_ALARM, MIN_CASES, Rate};
-use crate::entry::{Entry, Polarity};
-use crate::private;
+use super::terms::{for_each_term, names_a_subject};
+use crate::entry::{Entry, Polarity, Reviewed};
 
-const TOP_WORDS: usize = 80;
+const TOP_WORDS: usize = 90;
 const KEYWORDS: usize = 15;
+const SUBJECTS: usize = 8;
 const PECULIAR_WORDS: usize = 4;
 const ROWS_PER_TASK: usize = 4096;
 
-/// Alone these say little; joined to the next word they name the complaint: 不制冷, 没有赠品.
-const NEGATIONS: [&str; 9] = ["不", "没", "没有", "未", "无", "无法", "不能", "不会", "不太"];
-/// Contrast and surprise carry sentiment, so they are no stop words, but they name no subject.
-const NO_SUBJECT: [&str; 14] =
-    ["但", "但是", "可是", "不过", "却", "虽然", "居然", "竟然", "结果", "根本", "太", "不是", "不了", "用"];
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Words {
+    /// What the complaints mention most, even if the praise mentions it as much.
+    pub complaint_subjects: Vec<Keyword>,
     /// Far commoner in complaints than in praise.
     pub of_complaints: Vec<Keyword>,
     /// Far commoner in praise than in complaints.
@@ -59,7 +55,7 @@ struct Term {
 }
 
 pub(crate) struct WordIndex<'a> {
-    entries: &'a [Entry],
+    reviewed: &'a Reviewed,
     /// Commonest first.
     terms: Vec<Term>,
     praise: usize,
@@ -67,7 +63,8 @@ pub(crate) struct WordIndex<'a> {
 }
 
 impl<'a> WordIndex<'a> {
-    pub fn new(analysed: &Group, entries: &'a [Entry]) -> Self {
+    pub fn new(analysed: &Group, reviewed: &'a Reviewed) -> Self {
+        let entries = &reviewed.entries;
         let mut postings: HashMap<String, Vec<u32>> = HashMap::new();
         // A round at a time, so that the tasks' own tables never pile up.
         for round in analysed.indices().chunks(ROWS_PER_TASK * rayon::current_num_threads()) {
@@ -93,15 +90,13 @@ impl<'a> WordIndex<'a> {
         terms.sort_unstable_by(|a, b| b.rows.len().cmp(&a.rows.len()).then(a.word.cmp(&b.word)));
         let praise = count(analysed.indices(), Polarity::Positive);
         let complaints = count(analysed.indices(), Polarity::Negative);
-        Self { entries, terms, praise, complaints }
+        Self { reviewed, terms, praise, complaints }
     }
 
     pub fn words(&self) -> Words {
-        let rates =
-            |term: &Term| (Rate::new(term.in_complaints, self.complaints), Rate::new(term.in_praise, self.praise));
-        let complaints = self.apart(rates);
+        let complaints = self.apart(|term| self.rates(term));
         let praise = self.apart(|term| {
-            let (complaints, praise) = rates(term);
+            let (complaints, praise) = self.rates(term);
             (praise, complaints)
         });
         let sides = [(Polarity::Negative, &complaints), (Polarity::Positive, &praise)];
@@ -111,23 +106,63 @@ impl<'a> WordIndex<'a> {
             TopWord { word: term.word.clone(), count: term.rows.clone(), side }
         });
         let [of_complaints, of_praise] = sides.map(|(polarity, side)| {
-            let rows = |term: &Term| term.rows.filter(self.entries, |e| e.verdict.is(polarity));
-            side.iter().take(KEYWORDS).map(|contrast| contrast.keyword(rows)).collect()
+            let strongest = side.iter().take(KEYWORDS);
+            commonest_first(strongest.map(|contrast| contrast.keyword(self.rows_of(contrast.term, polarity))))
         });
-        Words { of_complaints, of_praise, top: top.collect() }
+        Words { complaint_subjects: self.complaint_subjects(), of_complaints, of_praise, top: top.collect() }
+    }
+
+    /// The term's rate in complaints and in praise.
+    fn rates(&self, term: &Term) -> (Rate, Rate) {
+        (Rate::new(term.in_complaints, self.complaints), Rate::new(term.in_praise, self.praise))
+    }
+
+    fn rows_of(&self, term: &Term, polarity: Polarity) -> Group {
+        term.rows.filter(&self.reviewed.entries, |entry| entry.verdict.is(polarity))
+    }
+
+    fn complaint_subjects(&self) -> Vec<Keyword> {
+        let subject = |term: &&Term| {
+            let (in_complaints, in_praise) = self.rates(term);
+            let of_praise = in_praise.value() > 1.2 * in_complaints.value();
+            term.in_complaints >= MIN_CASES && !of_praise && names_a_subject(&term.word)
+        };
+        let mut terms: Vec<&Term> = self.terms.iter().filter(subject).collect();
+        terms.sort_by_key(|term| std::cmp::Reverse(term.in_complaints));
+        let mut subjects: Vec<Keyword> = Vec::new();
+        for term in terms.into_iter().take(10 * SUBJECTS) {
+            let overlaps = |chosen: &Keyword| chosen.word.contains(&term.word) || term.word.contains(&chosen.word);
+            let rows = self.rows_of(term, Polarity::Negative);
+            if !subjects.iter().any(overlaps) && !self.names_the_product(&term.word, &rows) {
+                let (here, other) = self.rates(term);
+                subjects.push(Contrast { term, here, other }.keyword(rows));
+            }
+            if subjects.len() == SUBJECTS {
+                break;
+            }
+        }
+        subjects
+    }
+
+    /// That complaints about an air conditioner say 空调 is no news.
+    fn names_the_product(&self, word: &str, rows: &Group) -> bool {
+        let products = rows.members(&self.reviewed.entries).filter_map(|(_, entry)| entry.product);
+        products.filter(|&product| self.reviewed.products[product].contains(word)).count() * 2 > rows.len()
     }
 
     /// What `some` of the complaints say more often than the rest of them.
     pub fn peculiar_to(&self, some: &Group) -> Vec<Keyword> {
-        let mut member = vec![false; self.entries.len()];
+        let mut member = vec![false; self.reviewed.entries.len()];
         some.indices().iter().for_each(|&row| member[row as usize] = true);
         let contrasts = self.apart(|term| {
             let rows = term.rows.indices().iter();
             let here = Rate::new(rows.filter(|&&row| member[row as usize]).count(), some.len());
             (here, Rate::new(term.in_complaints, self.complaints) - here)
         });
-        let strongest = contrasts.iter().take(PECULIAR_WORDS);
-        strongest.map(|contrast| contrast.keyword(|term| term.rows.intersect(some))).collect()
+        let subjects = contrasts.iter().filter(|contrast| names_a_subject(&contrast.term.word));
+        let keywords = subjects.map(|contrast| contrast.keyword(contrast.term.rows.intersect(some)));
+        let news = keywords.filter(|keyword| !self.names_the_product(&keyword.word, &keyword.count));
+        commonest_first(news.take(PECULIAR_WORDS))
     }
 
     /// The terms that one side uses at least twice as often as the other, most telling first.
@@ -165,14 +200,15 @@ impl Contrast<'_> {
         self.here.value() * (self.here.value() / other).ln()
     }
 
-    fn keyword(&self, rows: impl Fn(&Term) -> Group) -> Keyword {
-        Keyword {
-            word: self.term.word.clone(),
-            count: rows(self.term),
-            share: self.here.value(),
-            other_share: self.other.value(),
-        }
+    fn keyword(&self, count: Group) -> Keyword {
+        Keyword { word: self.term.word.clone(), count, share: self.here.value(), other_share: self.other.value() }
     }
+}
+
+fn commonest_first(keywords: impl Iterator<Item = Keyword>) -> Vec<Keyword> {
+    let mut keywords: Vec<Keyword> = keywords.collect();
+    keywords.sort_by_key(|keyword| std::cmp::Reverse(keyword.count.len()));
+    keywords
 }
 
 fn postings_of(rows: &[u32], entries: &[Entry]) -> HashMap<String, Vec<u32>> {
@@ -185,51 +221,4 @@ fn postings_of(rows: &[u32], entries: &[Entry]) -> HashMap<String, Vec<u32>> {
         });
     }
     postings
-}
-
-fn for_each_term(review: &str, mut visit: impl FnMut(&str)) {
-    let cleaned = clean(review);
-    let masked = private::mask(cleaned.text());
-    let text = without_form_prompts(&masked);
-    let mut pieces = words(&text).into_iter().peekable();
-    while let Some(piece) = pieces.next() {
-        if !NEGATIONS.contains(&piece.text) {
-            if has_subject(piece.text) {
-                visit(piece.text);
-            }
-            continue;
-        }
-        let negated = |next: &Piece| {
-            next.span.start == piece.span.end && has_subject(next.text) && !NEGATIONS.contains(&next.text)
-        };
-        if let Some(next) = pieces.next_if(negated) {
-            visit(&[piece.text, next.text].concat());
-        }
-    }
-}
-
-fn has_subject(word: &str) -> bool {
-    // A lone letter is a scrap of a model number.
-    word.len() > 1 && !is_stop_word(word) && !NO_SUBJECT.contains(&word)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn terms(review: &str) -> Vec<String> {
-        let mut terms = Vec::new();
-        for_each_term(review, |term| terms.push(term.to_owned()));
-        terms
-    }
-
-    #[test]
-    fn a_negation_stays_with_its_word() {
-        assert_eq!(terms("空调不制冷，但是没有赠品"), ["空调", "不制冷", "没有赠品"]);
-    }
-
-    #[test]
-    fn form_prompts_and_contact_details_are_no_words() {
-        assert_eq!(terms("外形外观：漂亮\n微信 laowang_88"), ["漂亮", "微信"]);
-    }
 }

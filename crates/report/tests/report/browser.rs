@@ -1,4 +1,4 @@
-//! Drives reports in headless Chromium: `cargo test -p haoping-report --test report -- --ignored`.
+//! Drives reports in headless Chromium: `cargo test --workspace --test report -- --ignored`.
 //! It runs `$CHROMIUM`, or else `chromium` from the `PATH`.
 
 use std::fs;
@@ -75,10 +75,10 @@ fn a_word_is_marked_in_its_reviews_and_search_finds_any_spelling() {
     let steps = r#"
         one('.cloud [data-word="噪音"]').dispatchEvent(new MouseEvent("click", { bubbles: true }));
         const marks = [...new Set(all("mark").map((mark) => mark.textContent))];
-        return [marks, search("ｗｉｆｉ 失望"), text("mark"), search('#8'), search("没有这句话")];"#;
+        return [marks, search("ｗｉｆｉ 失望"), text("mark"), search('#8'), search("乙"), search("@乙").length];"#;
     let found = json!(["连不上WiFi，失望"]);
     let seen = drive(&Run::of(&csv(&rows)), 1200, steps);
-    assert_eq!(seen, json!([["噪音"], found, "WiFi", found, []]));
+    assert_eq!(seen, json!([["噪音"], found, "WiFi", found, [], 50]));
 }
 
 #[test]

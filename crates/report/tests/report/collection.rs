@@ -77,10 +77,33 @@ fn counts_give_it_away_where_dates_do_not() {
 }
 
 #[test]
+fn a_file_of_complaints_alone_still_gets_their_mix() {
+    let mix = Run::of(&csv(&with_counts([90, 14, 0, 0, 0]))).summary.findings.complaint_mix.unwrap();
+    assert_eq!((mix.words[0].as_str(), mix.overall.mentions[0].len()), ("噪音", 104));
+}
+
+#[test]
 fn bad_ratings_in_a_block_between_other_ratings_give_it_away() {
     let mut rows = with_counts([64, 11, 17, 30, 403]);
     rows.sort_by_key(|row| [1, 2, 2, 0, 0][usize::from(row.stars) - 1]);
     assert_eq!(signs(&rows), [Sign::Block { rows: 64, first_row: 434 }]);
+}
+
+#[test]
+fn so_does_a_middle_tab_of_mixed_stars_beside_them() {
+    let mut rows = with_counts([301, 31, 47, 20, 404]);
+    rows.sort_by_key(|row| [2, 1, 1, 0, 0][usize::from(row.stars) - 1]);
+    assert_eq!(signs(&rows), [Sign::Block { rows: 301, first_row: 503 }]);
+    rows.sort_by_key(|row| row.stars);
+    assert_eq!(signs(&rows), []);
+}
+
+#[test]
+fn one_small_listing_of_nothing_but_bad_ratings_gives_it_away() {
+    let mut rows = shop(20, 2000, |_, _| 0.1);
+    rows.extend((0..60).map(|day| row(1, day * 6, "戊")));
+    rows.shuffle(&mut random(21));
+    assert_eq!(signs(&rows), [Sign::NoPraise { good: 0, rows: 60 }]);
 }
 
 #[test]

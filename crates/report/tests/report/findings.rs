@@ -110,7 +110,7 @@ fn each_kind_of_review_lands_in_the_right_lists() {
         (PRAISE, 2, "", [1, 0, 0, 1, 0]),
         (PLACEHOLDER, 1, "", [0, 1, 0, 0, 0]),
         (PRAISE, 5, COMPLAINT, [1, 0, 0, 0, 1]),
-        (PRAISE, 5, MILD_COMPLAINT, [1, 0, 0, 0, 1]),
+        (PRAISE, 5, MILD_COMPLAINT, [1, 0, 0, 0, 0]),
         (PLACEHOLDER, 5, COMPLAINT, [1, 0, 0, 0, 1]),
         (COMPLAINT, 1, COMPLAINT, [1, 0, 0, 0, 0]),
     ] {
@@ -136,8 +136,17 @@ fn words_count_reviews_and_leave_out_what_both_sides_say() {
         side.iter().map(|keyword| format!("{} {}", keyword.word, keyword.count.len())).collect()
     };
     assert_eq!(listed(&words.of_complaints), ["失望 26", "漏水 15", "不制冷 10"]);
+    assert_eq!(listed(&words.complaint_subjects), ["空调 26", "漏水 15", "不制冷 10"]);
     assert_eq!(listed(&words.of_praise), ["漂亮 40"]);
     assert_eq!((words.top[0].word.as_str(), words.top[0].count.len()), ("空调", 66));
+}
+
+#[test]
+fn neither_the_products_name_nor_a_word_of_praise_is_a_subject_of_complaint() {
+    let says = |text: &str, stars, count| vec![Row { text: text.to_owned(), ..row(stars, 0, "某牌空调") }; count];
+    let rows = [says("空调漏水，失望", 1, 9), says("漂亮，失望", 1, 5), says("漂亮", 5, 20)].concat();
+    let subjects = Run::of(&csv(&rows)).summary.findings.words.complaint_subjects;
+    assert!(subjects.iter().map(|keyword| &keyword.word).eq(["漏水"]));
 }
 
 #[test]
