@@ -10,8 +10,12 @@ pub const COLUMNS: usize = 16_000;
 pub const JSON_DEPTH: usize = 64;
 /// Bytes in one JSON object, such as a HAR file. Arrays and JSON Lines have no limit.
 pub const JSON_OBJECT_BYTES: usize = 256 * MEGABYTE;
+/// Values in one JSON object, at all levels.
+pub const JSON_OBJECT_VALUES: usize = 10_000_000;
 /// Bytes in an unpacked workbook.
 pub const WORKBOOK_BYTES: u64 = 2048 * MEGABYTE as u64;
+/// Bytes in a part of a workbook that is read whole: the strings of an xlsx, the sheets of an ods.
+pub const WORKBOOK_HELD_BYTES: u64 = 512 * MEGABYTE as u64;
 /// How many times its packed size a workbook may unpack to, once past [`SMALL_WORKBOOK_BYTES`].
 pub const WORKBOOK_RATIO: u64 = 200;
 /// Unpacked bytes up to which [`WORKBOOK_RATIO`] does not apply.

@@ -179,7 +179,7 @@ fn guarded<T>(file: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
         .unwrap_or_else(|_| Err(Error::damaged(file, "a table", "its structure is broken")))
 }
 
-fn row_too_long(place: Place) -> Error {
+fn row_too_long(place: impl ToString) -> Error {
     let megabytes = limits::ROW_BYTES / limits::MEGABYTE;
     Error::too_large(place, format!("a cell or row of more than {megabytes} MB"))
 }

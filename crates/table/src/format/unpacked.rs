@@ -5,8 +5,10 @@ use std::io::{self, BufReader, Cursor, Read};
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
+use super::row_too_long;
 use crate::limits::{
-    MEGABYTE, SMALL_WORKBOOK_BYTES, WORKBOOK_BYTES, WORKBOOK_CELLS, WORKBOOK_RATIO,
+    MEGABYTE, ROW_BYTES, SMALL_WORKBOOK_BYTES, WORKBOOK_BYTES, WORKBOOK_CELLS, WORKBOOK_HELD_BYTES,
+    WORKBOOK_RATIO,
 };
 use crate::{Error, Result};
 
@@ -38,13 +40,27 @@ pub fn check(file: &str, bytes: &[u8]) -> Result<Package> {
         let what = format!("a workbook that unpacks to more than {WORKBOOK_RATIO} times its size");
         return Err(Error::too_large(file, what));
     }
-    // The stated sizes may lie.
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(|cause| damaged(&cause))?;
+        let name = part.name_raw().to_ascii_lowercase();
+        if !name.ends_with(b".xml") && !name.ends_with(b".rels") {
+            continue;
+        }
+        // Only the sheets of an xlsx are streamed.
+        let is_streamed = name.starts_with(b"xl/worksheets/") && name.ends_with(b".xml");
         let stated = part.size();
-        let found = io::copy(&mut part.take(stated + 1), &mut io::sink());
-        if found.map_err(|cause| damaged(&cause))? > stated {
-            return Err(damaged(&"a part is larger than it says"));
+        if !is_streamed && stated > WORKBOOK_HELD_BYTES {
+            let megabytes = WORKBOOK_HELD_BYTES / MEGABYTE as u64;
+            return Err(Error::too_large(
+                file,
+                format!("a workbook with more than {megabytes} MB to hold in memory"),
+            ));
+        }
+        // The stated size may be a lie.
+        match measure(part.take(stated + 1)).map_err(|cause| damaged(&cause))? {
+            None => return Err(row_too_long(file)),
+            Some(size) if size > stated => return Err(damaged(&"a part is larger than it says")),
+            Some(_) => {}
         }
     }
     if has_workbook {
@@ -68,6 +84,25 @@ pub fn check(file: &str, bytes: &[u8]) -> Result<Package> {
     } else {
         Ok(Package::Ods)
     }
+}
+
+/// The size of some XML, or `None` on meeting more text between two tags than a row may hold.
+fn measure(mut xml: impl Read) -> io::Result<Option<u64>> {
+    let mut buffer = vec![0; 64 * 1024];
+    let (mut size, mut untagged) = (0, 0);
+    while untagged <= ROW_BYTES {
+        let count = xml.read(&mut buffer)?;
+        if count == 0 {
+            return Ok(Some(size));
+        }
+        size += count as u64;
+        untagged = if buffer[..count].contains(&b'<') {
+            0
+        } else {
+            untagged + count
+        };
+    }
+    Ok(None)
 }
 
 pub fn too_many_bytes(file: &str) -> Error {

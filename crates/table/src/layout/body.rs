@@ -1,11 +1,11 @@
 //! The rows below the header: which are reviews, and mending those that a separator broke.
 
 use super::header::known_names;
-use super::{Layout, Structure};
+use super::{Layout, Structure, stray};
 use crate::format::{Flow, Row, Stop, Style, Table};
 use crate::input::Pass;
 use crate::notes::{Oddity, Tally};
-use crate::value::{Kind, bare, is_chinese, plain};
+use crate::value::{bare, plain};
 use crate::{Cell, Error, Place, ReadOptions, Result, Role};
 
 impl Structure {
@@ -95,52 +95,17 @@ impl Layout {
         {
             if row.cells.len() < span.min(self.structure.headers.len()) {
                 tally.add(Oddity::Short, row.line);
-            } else if let Some((text, pieces)) = self.broken_text(row) {
-                let parts: Vec<Cell> = row.cells.drain(text + 1..=text + pieces).collect();
-                let mut whole = row.cells[text].as_text().into_owned();
-                for part in parts {
-                    whole.push(separator);
-                    whole.push_str(&part.as_text());
-                }
-                row.cells[text] = whole.into();
+            } else if let Some(text) = self.picks.first(Role::Text)
+                && let Some(pieces) =
+                    stray::pieces(row, text, &self.kinds, span, self.structure.habit)
+            {
+                stray::rejoin(row, text, pieces, separator);
                 tally.add(Oddity::Rejoined, row.line);
             }
         }
         if row.extent() > self.structure.headers.len() {
             tally.add(Oddity::Surplus, row.line);
         }
-    }
-
-    /// The text column and how many cells after it belong to it, if a writer that quotes nothing
-    /// let a separator in the review push the later columns along.
-    fn broken_text(&self, row: &Row) -> Option<(usize, usize)> {
-        let span = self.structure.span;
-        let surplus = row
-            .cells
-            .len()
-            .checked_sub(span)
-            .filter(|surplus| *surplus > 0 && !row.quoted)?;
-        let text = self.picks.first(Role::Text)?;
-        let fit = |shift: usize| -> isize {
-            let later = self.kinds.iter().enumerate().take(span).skip(text + 1);
-            let agreement =
-                |(column, kind): (usize, &Kind)| match Kind::of(row.cell(column + shift)) {
-                    found if found == *kind => isize::from(kind.is_typed()),
-                    Kind::Missing => 0,
-                    _ if *kind == Kind::Text => 0,
-                    _ => -1,
-                };
-            later.map(agreement).sum()
-        };
-        // Blank cells at the end may be real columns, or only separators.
-        let least = row.extent().saturating_sub(span);
-        let shift = [surplus, least]
-            .into_iter()
-            .max_by_key(|shift| fit(*shift))?;
-        let continues_text =
-            || !self.structure.uses_quotes && row.cell(text + 1).as_text().contains(is_chinese);
-        let is_broken = fit(shift) > fit(0) || (fit(shift) == fit(0) && continues_text());
-        (shift > 0 && is_broken).then_some((text, shift))
     }
 }
 

@@ -78,7 +78,11 @@ impl Chooser<'_> {
             .map(|column| profile(column).writing())
             .max()
             .unwrap_or(0);
-        free.retain(|column| profile(column).writing() * 3 >= most);
+        // A second full column of sentences may be the rest of reviews that a comma cut in two.
+        let is_rival = |profile: &Profile| {
+            profile.prose_share() >= 0.5 && profile.values.len() == self.rows.len()
+        };
+        free.retain(|column| profile(column).writing() * 3 >= most || is_rival(profile(column)));
         if free.is_empty() {
             // Most reviews under 评价 may be the one word 好评.
             free = self.free();

@@ -7,6 +7,7 @@ mod conventions;
 mod header;
 mod names;
 mod profile;
+mod stray;
 
 pub use conventions::{class_names, name_integers};
 pub use header::{find_named_header, known_names};
@@ -14,10 +15,11 @@ pub use names::{LIKELY, is_named, is_reply, rank};
 
 use crate::format::{Row, Stop, Style, Table};
 use crate::input::Pass;
-use crate::value::{Kind, is_chinese};
+use crate::value::Kind;
 use crate::{ReadOptions, Result, Role, limits};
 use columns::{Chooser, Picks};
 use profile::Profile;
+use stray::Habit;
 
 const SAMPLE_ROWS: usize = 1000;
 
@@ -37,7 +39,7 @@ pub struct Structure {
     is_grid: bool,
     /// The cells in a sound row, counting blank columns at the end.
     span: usize,
-    uses_quotes: bool,
+    habit: Habit,
 }
 
 pub struct Layout {
@@ -87,6 +89,13 @@ impl Sample {
             Style::Delimited { width, .. } => unnamed_width(&rows, width).unwrap_or(width),
             _ => widest,
         };
+        let habit = match table.style {
+            Style::Delimited {
+                separator: Some(separator),
+                ..
+            } => Habit::of(&rows, separator, span, header_row),
+            _ => Habit::Quotes,
+        };
         let structure = Structure {
             style: table.style,
             headers: header::distinct_names(&given, widest.min(span).max(given.len()).max(1)),
@@ -94,7 +103,7 @@ impl Sample {
             top,
             is_grid,
             span,
-            uses_quotes: rows.iter().any(|row| row.quoted),
+            habit,
         };
         rows.retain(|row| !structure.repeats_top(row));
         Ok(Self { structure, rows })
@@ -113,9 +122,9 @@ impl Sample {
 /// The width of the rows, if all of them have a column more than the header names.
 fn unnamed_width(rows: &[Row], named: usize) -> Option<usize> {
     let width = rows.first()?.cells.len();
-    let is_prose = |row: &Row| row.cell(width - 1).as_text().contains(is_chinese);
+    let is_broken = |row| stray::likely_text(row, named).is_some();
     let is_regular = width > named && rows.iter().all(|row| row.cells.len() == width);
-    (is_regular && (rows.len() >= 20 || !rows.iter().any(is_prose))).then_some(width)
+    (is_regular && (rows.len() >= 20 || !rows.iter().any(is_broken))).then_some(width)
 }
 
 impl Layout {
@@ -126,8 +135,19 @@ impl Layout {
         options: &ReadOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let Sample { structure, rows } = sample;
-        // In a row with cells to spare, some stand in the wrong column.
+        let Sample {
+            structure,
+            mut rows,
+        } = sample;
+        if let Style::Delimited {
+            separator: Some(separator),
+            ..
+        } = structure.style
+            && structure.habit != Habit::Quotes
+        {
+            stray::rejoin_sample(&mut rows, structure.span, separator);
+        }
+        // In a row that still has cells to spare, some stand in the wrong column.
         let mut sound: Vec<&Row> = rows
             .iter()
             .filter(|row| row.extent() <= structure.span)

@@ -29,12 +29,13 @@ fn ranked_names(role: Role) -> &'static [&'static str] {
              followuptext append appendcomment appendcontent appendcommentcontent appendreview \
              aftercomment aftercontent aftercommentcontent afterusercomment afterusercommentcontent \
              afterusercommenthafterusercommentcontent commentinfoaftercommentcontent \
-             appendedfeedappendedfeedback additionalcomment",
+             appendedfeedappendedfeedback additionalcomment addcomment followcontent \
+             secondcomment",
         ],
         Role::Label => &[
             "label labels 情感标签",
             "sentiment polarity 情感 情感倾向 情感极性 情感分类 情感类别 极性",
-            "标签 class target 评价类型 评论类型 好中差评",
+            "标签 class target 评价类型 评论类型 好中差评 正负向",
             "类别 分类 category",
         ],
         Role::Stars => &[
@@ -48,15 +49,15 @@ fn ranked_names(role: Role) -> &'static [&'static str] {
             "评论时间 评价时间 评论日期 评价日期 初评时间 初评日期 首评时间 点评时间 点评日期 发表时间 发表日期 \
              creationtime commenttime commentdate ratedate ratetime reviewtime reviewdate feedbackdate",
             "时间 日期 发布时间 发布日期 date time datetime timestamp publishtime posttime",
-            "创建时间 创建日期 created createdat createtime createdtime createdate",
+            "创建时间 创建日期 提交时间 created createdat createtime createdtime createdate",
         ],
         Role::Product => &[
             "商品名称 商品名 产品名称 产品名 宝贝名称 productname referencename itemname goodsname",
             "商品标题 产品标题 宝贝标题 producttitle itemtitle auctiontitle",
-            "商品 产品 宝贝 购买商品 product item goods",
+            "商品 产品 宝贝 购买商品 评论商品 product item goods",
             "产品型号 商品型号 型号 机型 手机型号",
             "商品id 产品id 宝贝id 商品编号 商品编码 productid referenceid itemid goodsid skuid asin",
-            "sku 样式 款式 规格 商品规格 商品属性 商品sku auctionsku skuinfo 颜色分类",
+            "sku 样式 款式 规格 商品规格 商品属性 购买规格 sku名称 商品sku auctionsku skuinfo 颜色分类",
             "店铺名称 店铺 门店 门店名称 店名 商家名称 酒店名称 shopname shop",
             "店铺id shopid",
             "品牌 brand",

@@ -51,6 +51,11 @@ fn every_chinese_encoding_is_read() {
         assert_eq!(brief(&read("a.csv", file)), ["制冷很快，声音也小👍|5"]);
     }
     assert_eq!(texts("a.txt", encoding_rs::GBK.encode("很好").0), ["很好"]);
+    let traditional = "這個商品的品質很好，物流也很快";
+    assert_eq!(
+        texts("a.txt", encoding_rs::BIG5.encode(traditional).0),
+        [traditional]
+    );
 }
 
 #[test]
@@ -154,6 +159,38 @@ fn an_unquoted_separator_stays_in_the_text() {
     assert_eq!(
         texts("a.txt", "很好\t5\n快\t很快\t4\n不好\t1\n"),
         ["很好", "快\t很快", "不好"]
+    );
+}
+
+#[test]
+fn unquoted_commas_are_mended_with_no_header_or_no_sound_row_to_go_by() {
+    let reviews = [
+        "不错,很合身",
+        "太小了,退货,cao",
+        "还行,",
+        "很好",
+        "真快,也便宜",
+    ];
+    let rows =
+        |row: &dyn Fn(&str) -> String| reviews.iter().map(|text| row(text)).collect::<String>();
+    assert_eq!(
+        texts(
+            "a.csv",
+            rows(&|text| format!("a***1,2024-03-09,黑色,{text}\n"))
+        ),
+        reviews
+    );
+    assert_eq!(texts("a.csv", rows(&|text| format!("{text},1\n"))), reviews);
+    assert_eq!(
+        brief(&read(
+            "a.csv",
+            "昵称,评论内容,评分\n甲,送餐很快,味道很好,5\n"
+        )),
+        ["送餐很快,味道很好|5"]
+    );
+    assert_eq!(
+        texts("a.csv", "stars,text\n5,\"快,很快\"\n4,还行,备注\n"),
+        ["快,很快", "还行"]
     );
 }
 

@@ -63,6 +63,13 @@ fn a_workbook_that_unpacks_to_too_much_is_refused_unread() {
 }
 
 #[test]
+fn a_workbook_cell_past_the_limit_is_refused_before_it_is_held() {
+    let strings = vec![b'a'; limits::ROW_BYTES + 200_000];
+    let file = zipped(&[("xl/workbook.xml", b""), ("xl/sharedStrings.xml", &strings)]);
+    assert_refused(analyse("a.xlsx", file), &["16 MB"]);
+}
+
+#[test]
 fn repeated_ods_cells_are_counted_before_they_are_written_out() {
     let repeated = |columns: u32, text: &str| {
         ods(&format!(

@@ -153,10 +153,34 @@ fn content_evidence(separator: char, rows: &[Row], named_table: bool) -> Option<
     let has_fields = (0..usual.min(50)).any(|column| holds_fields(&|row| row.cell(column)))
         || holds_fields(&|row| row.cell(row.cells.len() - 1));
     let regular = named_table && body.len() > 2 && usual_rows == body.len();
-    // Unquoted commas in the reviews give rows of many widths, of which the least is the table's.
-    let least = *widths.keys().next()?;
-    let stray_commas = widths.len() > 2 && usual_rows * 10 < body.len() * 9;
-    (has_fields || regular).then_some(if stray_commas { least } else { usual })
+    let is_quoted = body
+        .iter()
+        .any(|row| row.quoted && row.filled().any(|cell| cell.as_text().contains(separator)));
+    (has_fields || regular).then(|| {
+        if is_quoted {
+            usual
+        } else {
+            least_width(body).unwrap_or(usual)
+        }
+    })
+}
+
+/// Unquoted commas in the reviews give rows of many widths. The table's is the least among the rows
+/// that lack none of the usual numbers and dates.
+fn least_width(rows: &[Row]) -> Option<usize> {
+    let typed = |row: &Row| {
+        row.cells
+            .iter()
+            .filter(|cell| Kind::of(cell).is_typed())
+            .count()
+    };
+    let mut counts: Vec<usize> = rows.iter().map(typed).collect();
+    counts.sort_unstable();
+    let usual = counts[(counts.len() - 1) / 2];
+    let complete = rows
+        .iter()
+        .filter(|row| typed(row) >= usual && row.filled().count() > usual.max(1));
+    complete.map(|row| row.cells.len()).min()
 }
 
 /// An id such as `u1207` or `jd_52a`.

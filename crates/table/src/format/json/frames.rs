@@ -122,6 +122,12 @@ impl<'a> Frames<'a> {
                     place,
                     format!("a JSON value of more than {megabytes} MB"),
                 ));
+            } else if scanner.commas > limits::JSON_OBJECT_VALUES {
+                let what = format!(
+                    "a JSON object of more than {} values",
+                    limits::JSON_OBJECT_VALUES
+                );
+                return Err(Error::too_large(place, what));
             } else if end.is_some() {
                 break;
             } else if length == 0 {
@@ -152,6 +158,7 @@ impl<'a> Frames<'a> {
 struct Scanner {
     seen: usize,
     depth: usize,
+    commas: usize,
     in_string: bool,
     escaped: bool,
     /// Where an `N` stands outside a string.
@@ -169,6 +176,7 @@ impl Scanner {
         }
         match byte {
             b'"' => self.in_string = true,
+            b',' => self.commas += 1,
             b'{' | b'[' => self.depth += 1,
             b'}' | b']' => self.depth = self.depth.saturating_sub(1),
             b'N' if self

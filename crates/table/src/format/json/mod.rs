@@ -3,6 +3,7 @@
 mod frames;
 mod node;
 mod records;
+mod text_keys;
 
 use std::collections::HashMap;
 
@@ -12,6 +13,7 @@ use crate::input::Pass;
 use crate::{Cell, ReadOptions, limits};
 use frames::Frames;
 use records::{Finder, Record};
+use text_keys::TextKeys;
 
 /// A review may start with a bracket too, as `[赞]` does, so the next character counts.
 pub fn is_json(file: &TextFile) -> bool {
@@ -34,8 +36,7 @@ fn opens_as_json(text: &str) -> bool {
 
 struct Json {
     file: TextFile,
-    /// The key that the user named as the text.
-    text_key: Option<String>,
+    text_keys: TextKeys,
     keys: Vec<String>,
     columns: HashMap<String, usize>,
 }
@@ -47,7 +48,7 @@ pub fn open(file: TextFile, options: &ReadOptions) -> Table {
         style: Style::Json,
         format: Box::new(Json {
             file,
-            text_key: options.text_column.clone(),
+            text_keys: TextKeys::new(options.text_column.as_deref()),
             keys: Vec::new(),
             columns: HashMap::new(),
         }),
@@ -85,7 +86,7 @@ impl Format for Json {
                     read: frame.read,
                 })
             };
-            Finder::new(&frame, self.text_key.as_deref(), &mut emit_record).run()?;
+            Finder::new(&frame, &self.text_keys, &mut emit_record).run()?;
         }
         Ok(())
     }

@@ -9,9 +9,10 @@ use base64::prelude::BASE64_STANDARD;
 use super::frames::{Frame, Frames};
 use super::node::{Fields, Node, field};
 use super::opens_as_json;
+use super::text_keys::TextKeys;
 use crate::format::Flow;
 use crate::format::text::{HEAD_BYTES, Text, guess_encoding};
-use crate::layout::{LIKELY, is_named, is_reply, rank};
+use crate::layout::{LIKELY, is_named, is_reply};
 use crate::{Cell, Error, Place, Role};
 
 /// The keys under which JD and Tmall list a page's reviews.
@@ -32,7 +33,7 @@ pub enum Record {
 
 pub struct Finder<'a> {
     frame: &'a Frame,
-    text_key: Option<&'a str>,
+    text_keys: &'a TextKeys,
     emit: &'a mut dyn FnMut(u64, Record) -> Flow,
     /// An offset into the frame and the line it is on, so that lines are counted once.
     cursor: (usize, u64),
@@ -41,12 +42,12 @@ pub struct Finder<'a> {
 impl<'a> Finder<'a> {
     pub fn new(
         frame: &'a Frame,
-        text_key: Option<&'a str>,
+        text_keys: &'a TextKeys,
         emit: &'a mut dyn FnMut(u64, Record) -> Flow,
     ) -> Self {
         Self {
             frame,
-            text_key,
+            text_keys,
             emit,
             cursor: (0, frame.place.line),
         }
@@ -78,17 +79,13 @@ impl<'a> Finder<'a> {
         self.record(node, fields, &[])
     }
 
-    fn is_text_key(&self, key: &str, worst_rank: usize) -> bool {
-        self.text_key == Some(key) || rank(key, Role::Text).is_some_and(|rank| rank <= worst_rank)
-    }
-
     fn has_text(&self, fields: &Fields, worst_rank: usize) -> bool {
         let is_text = |key: &str, value: Node| {
             value.is_string() || (value.0 == "null" && !PAGE_LISTS.contains(&key))
         };
         fields
             .iter()
-            .any(|(key, value)| is_text(key, *value) && self.is_text_key(key, worst_rank))
+            .any(|(key, value)| is_text(key, *value) && self.text_keys.includes(key, worst_rank))
     }
 
     fn is_review(&self, node: Node) -> bool {
@@ -167,7 +164,7 @@ impl<'a> Finder<'a> {
         };
         let texts = fields
             .iter()
-            .filter(|(key, _)| self.is_text_key(key, LIKELY));
+            .filter(|(key, _)| self.text_keys.includes(key, LIKELY));
         let Some(rows) = texts
             .map(|(_, node)| column(*node).len())
             .find(|rows| *rows > 0)
@@ -237,9 +234,10 @@ impl<'a> Finder<'a> {
             Box::new(Cursor::new(&body)),
             guess_encoding(head),
         ));
+        let text_keys = self.text_keys;
         while let Some(frame) = frames.next_frame()? {
             let mut emit = |_, record| (self.emit)(line, record);
-            Finder::new(&frame, None, &mut emit).pages_in(parse(&frame)?, &[])?;
+            Finder::new(&frame, text_keys, &mut emit).pages_in(parse(&frame)?, &[])?;
         }
         Ok(())
     }
