@@ -20,7 +20,8 @@ pub fn guess_encoding(head: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(head, false);
     // Any other guess for Chinese text means damage, which decoding then reports with its line.
-    Some(detector.guess(Some(b"cn"), Utf8Detection::Allow))
+    // Of the regions that the detector knows, Singapore favours GBK without ruling out Big5.
+    Some(detector.guess(Some(b"sg"), Utf8Detection::Allow))
         .filter(|guess| [GBK, BIG5].contains(guess))
         .unwrap_or(UTF_8)
 }
