@@ -58,11 +58,7 @@ impl Cell {
 
 impl From<String> for Cell {
     fn from(text: String) -> Self {
-        if text.is_empty() {
-            Self::Empty
-        } else {
-            Self::Text(text)
-        }
+        if text.is_empty() { Self::Empty } else { Self::Text(text) }
     }
 }
 
@@ -100,9 +96,6 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
 impl From<NaiveDateTime> for Timestamp {
     /// Spreadsheets and data frames store a bare day as midnight.
     fn from(moment: NaiveDateTime) -> Self {
-        Self {
-            day: moment.date(),
-            time: Some(moment.time()).filter(|time| *time != NaiveTime::MIN),
-        }
+        Self { day: moment.date(), time: Some(moment.time()).filter(|time| *time != NaiveTime::MIN) }
     }
 }

@@ -14,12 +14,7 @@ impl Plan {
     /// Leaves `row` and `cells` for the caller to fill.
     pub fn review(&self, row: &Row, place: Place, tally: &mut Tally) -> Result<Review> {
         let picks = &self.layout.picks;
-        let cell = |role| {
-            picks
-                .find(role, row)
-                .or(picks.first(role))
-                .map_or(&Cell::Empty, |column| row.cell(column))
-        };
+        let cell = |role| picks.find(role, row).or(picks.first(role)).map_or(&Cell::Empty, |column| row.cell(column));
         let mut review = Review {
             place,
             text: cell(Role::Text).as_text().into_owned(),
@@ -30,12 +25,8 @@ impl Plan {
         if follow_up::is_present(cell(Role::FollowUp)) {
             review.follow_up = Some(cell(Role::FollowUp).as_text().into_owned());
         } else if let Some((end, start)) = follow_up::split(&review.text) {
-            review.follow_up =
-                Some(review.text[start..].to_owned()).filter(|text| !text.is_empty());
-            review.follow_up_start = review
-                .follow_up
-                .as_ref()
-                .map_or(0, |_| review.text[..start].chars().count());
+            review.follow_up = Some(review.text[start..].to_owned()).filter(|text| !text.is_empty());
+            review.follow_up_start = review.follow_up.as_ref().map_or(0, |_| review.text[..start].chars().count());
             review.text.truncate(end);
         }
 
@@ -73,10 +64,7 @@ impl Plan {
 
     fn timestamp(&self, date: Date) -> Option<Timestamp> {
         let Timestamp { day, time } = date.in_order(self.date_order)?;
-        Some(Timestamp {
-            day,
-            time: time.filter(|time| self.has_times || *time != NaiveTime::MIN),
-        })
+        Some(Timestamp { day, time: time.filter(|time| self.has_times || *time != NaiveTime::MIN) })
     }
 
     /// `None` if the label is a number that names no class.
@@ -86,21 +74,13 @@ impl Plan {
         }
         let Some(names) = &self.classes else {
             // `Positive` and `positive` are one class.
-            let name = if polarity(text).is_some() {
-                text.to_ascii_lowercase()
-            } else {
-                text.to_owned()
-            };
+            let name = if polarity(text).is_some() { text.to_ascii_lowercase() } else { text.to_owned() };
             return Ok(number(text).is_none().then_some(name));
         };
         let exact = names.iter().find(|name| *name == text);
         match exact.or_else(|| names.iter().find(|name| name.eq_ignore_ascii_case(text))) {
             Some(name) => Ok(Some(name.clone())),
-            None => Err(Error::UnknownLabel {
-                place: place.clone(),
-                value: text.to_owned(),
-                names: names.clone(),
-            }),
+            None => Err(Error::UnknownLabel { place: place.clone(), value: text.to_owned(), names: names.clone() }),
         }
     }
 
@@ -108,18 +88,12 @@ impl Plan {
     pub fn cells(&self, mut row: Row, positions: &[usize], width: usize) -> Vec<Cell> {
         let is_untyped = matches!(self.layout.structure.style, Style::Delimited { .. });
         let stays_text = |column| {
-            [Role::Text, Role::FollowUp, Role::Id]
-                .iter()
-                .any(|role| self.layout.picks.all(*role).contains(&column))
+            [Role::Text, Role::FollowUp, Role::Id].iter().any(|role| self.layout.picks.all(*role).contains(&column))
         };
         let mut cells = vec![Cell::Empty; width];
         row.cells.truncate(row.extent().max(positions.len()));
         for (column, cell) in row.cells.into_iter().enumerate() {
-            let cell = if is_untyped && !stays_text(column) {
-                typed(cell)
-            } else {
-                cell
-            };
+            let cell = if is_untyped && !stays_text(column) { typed(cell) } else { cell };
             match positions.get(column) {
                 Some(position) => cells[*position] = cell,
                 None => cells.push(cell),
@@ -138,12 +112,6 @@ fn typed(cell: Cell) -> Cell {
     if text.len() > 11 {
         return cell;
     }
-    let parsed = text
-        .parse()
-        .map(Cell::Integer)
-        .ok()
-        .or_else(|| number(text).map(Cell::Number));
-    parsed
-        .filter(|parsed| parsed.as_text() == **text)
-        .unwrap_or(cell)
+    let parsed = text.parse().map(Cell::Integer).ok().or_else(|| number(text).map(Cell::Number));
+    parsed.filter(|parsed| parsed.as_text() == **text).unwrap_or(cell)
 }

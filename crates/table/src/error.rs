@@ -17,21 +17,14 @@ pub enum Error {
     #[error("{file} is {what}; save the reviews as xlsx or CSV")]
     Unsupported { file: String, what: &'static str },
     #[error("{file} cannot be read as {format} ({cause}); export it again, or save it as CSV")]
-    Damaged {
-        file: String,
-        format: &'static str,
-        cause: String,
-    },
+    Damaged { file: String, format: &'static str, cause: String },
     #[error("{at}: {what}, which is past the limit; the file is damaged, or needs to be split")]
     TooLarge { at: String, what: String },
     #[error(
         "{place}: cannot be read as {encoding}, the likeliest encoding; the file has damaged bytes \
          or mixes encodings, so save it again as UTF-8"
     )]
-    Encoding {
-        place: Place,
-        encoding: &'static str,
-    },
+    Encoding { place: Place, encoding: &'static str },
     #[error(
         "{place}: the quote that opens {} is not closed at the end of its cell; close it, and \
          write a quote inside a quoted cell twice (\"\")",
@@ -52,12 +45,7 @@ pub enum Error {
          from 1",
         quoted(.name), listed(.headers)
     )]
-    UnknownColumn {
-        file: String,
-        role: Role,
-        name: String,
-        headers: Vec<String>,
-    },
+    UnknownColumn { file: String, role: Role, name: String, headers: Vec<String> },
     #[error(
         "{file}: found no review text among the columns {}; name its column with --text-column",
         listed(.headers)
@@ -73,32 +61,19 @@ pub enum Error {
         "{file}: the {role} could be in any of {}; choose with --{role}-column",
         .candidates.join(", ")
     )]
-    Ambiguous {
-        file: String,
-        role: Role,
-        candidates: Vec<String>,
-    },
+    Ambiguous { file: String, role: Role, candidates: Vec<String> },
     #[error(
         "{place}: {} in column {} is not {}; correct it, or give --{role}-column another column \
          or `none`",
         quoted(.value), quoted(.column), expected(*.role)
     )]
-    Unreadable {
-        place: Place,
-        role: Role,
-        column: String,
-        value: String,
-    },
+    Unreadable { place: Place, role: Role, column: String, value: String },
     #[error(
         "{place}: the date {} can be read in more than one order, and no other row settles it; \
          save column {} year first, as in 2024-01-31, or leave it out with --date-column none",
         quoted(.value), quoted(.column)
     )]
-    DateOrder {
-        place: Place,
-        column: String,
-        value: String,
-    },
+    DateOrder { place: Place, column: String, value: String },
     #[error(
         "{file}: column {} holds only 5 and 10, which may be points out of 10 or out of 50; save \
          it as stars from 1 to 5, or leave it out with --stars-column none",
@@ -111,30 +86,18 @@ pub enum Error {
          beside the file. If they are stars, say so with --stars-column",
         quoted(.column), integers(.values)
     )]
-    UnnamedLabels {
-        file: String,
-        column: String,
-        values: Vec<i64>,
-    },
+    UnnamedLabels { file: String, column: String, values: Vec<i64> },
     #[error(
         "{file} has the labels {}, which do not fit the names {}; give --labels one name for \
          each, from the lowest up",
         integers(.values), listed(.names)
     )]
-    LabelCount {
-        file: String,
-        values: Vec<i64>,
-        names: Vec<String>,
-    },
+    LabelCount { file: String, values: Vec<i64>, names: Vec<String> },
     #[error(
         "{place}: the label {} is not among {}; correct it, or add it to --labels",
         quoted(.value), listed(.names)
     )]
-    UnknownLabel {
-        place: Place,
-        value: String,
-        names: Vec<String>,
-    },
+    UnknownLabel { place: Place, value: String, names: Vec<String> },
     #[error("the class names {} must all differ, and none may be blank; check --labels or class.txt", listed(.names))]
     BadClassNames { names: Vec<String> },
 
@@ -151,26 +114,16 @@ impl Error {
     }
 
     pub(crate) fn read(file: &str, cause: io::Error) -> Self {
-        Self::Read {
-            file: file.to_owned(),
-            cause,
-        }
+        Self::Read { file: file.to_owned(), cause }
     }
 
     pub(crate) fn damaged(file: &str, format: &'static str, cause: impl ToString) -> Self {
         let cause = shortened(&cause.to_string(), 200);
-        Self::Damaged {
-            file: file.to_owned(),
-            format,
-            cause,
-        }
+        Self::Damaged { file: file.to_owned(), format, cause }
     }
 
     pub(crate) fn too_large(at: impl ToString, what: impl Into<String>) -> Self {
-        Self::TooLarge {
-            at: at.to_string(),
-            what: what.into(),
-        }
+        Self::TooLarge { at: at.to_string(), what: what.into() }
     }
 }
 

@@ -44,25 +44,16 @@ impl Input {
                     return Err(failed(io::Error::new(io::ErrorKind::IsADirectory, advice)));
                 }
                 found if found.is_file() => (Store::File(path.clone()), Some(found.len())),
-                _ => (
-                    Store::Pipe(Pipe::new(File::open(path).map_err(failed)?)),
-                    None,
-                ),
+                _ => (Store::Pipe(Pipe::new(File::open(path).map_err(failed)?)), None),
             },
         };
-        Ok(Self {
-            name: name.into(),
-            size,
-            store,
-        })
+        Ok(Self { name: name.into(), size, store })
     }
 
     pub fn has_extension(&self, extensions: &[&str]) -> bool {
-        self.name.rsplit_once('.').is_some_and(|(_, found)| {
-            extensions
-                .iter()
-                .any(|wanted| found.eq_ignore_ascii_case(wanted))
-        })
+        self.name
+            .rsplit_once('.')
+            .is_some_and(|(_, found)| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
     }
 
     /// Reads from the start.
@@ -82,10 +73,7 @@ impl Input {
     /// Up to `length` bytes from the start.
     pub fn head(&mut self, length: u64) -> Result<Vec<u8>> {
         let mut head = Vec::new();
-        let outcome = self
-            .reader(Pass::Survey)?
-            .take(length)
-            .read_to_end(&mut head);
+        let outcome = self.reader(Pass::Survey)?.take(length).read_to_end(&mut head);
         outcome.map_err(|cause| Error::read(&self.name, cause))?;
         Ok(head)
     }
@@ -112,22 +100,14 @@ struct Pipe {
 
 impl Pipe {
     fn new(rest: impl Read + Send + 'static) -> Self {
-        Self {
-            seen: SpooledTempFile::new(32 * MEGABYTE),
-            rest: Some(Box::new(rest)),
-            pass: Pass::Survey,
-        }
+        Self { seen: SpooledTempFile::new(32 * MEGABYTE), rest: Some(Box::new(rest)), pass: Pass::Survey }
     }
 }
 
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let replayed = self.seen.read(buffer)?;
-        let Some(rest) = self
-            .rest
-            .as_mut()
-            .filter(|_| replayed == 0 && !buffer.is_empty())
-        else {
+        let Some(rest) = self.rest.as_mut().filter(|_| replayed == 0 && !buffer.is_empty()) else {
             return Ok(replayed);
         };
         let fresh = rest.read(buffer)?;

@@ -39,10 +39,7 @@ impl Tally {
     pub fn notes(&self, file: &str) -> Vec<String> {
         let note = |(oddity, &(line, count)): (&Oddity, &(u64, u64))| match count {
             1 => format!("{file}: 1 row {} (line {line})", oddity.description()),
-            _ => format!(
-                "{file}: {count} rows {} (the first at line {line})",
-                oddity.description()
-            ),
+            _ => format!("{file}: {count} rows {} (the first at line {line})", oddity.description()),
         };
         self.0.iter().map(note).collect()
     }

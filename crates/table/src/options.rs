@@ -47,15 +47,8 @@ pub enum Role {
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Text,
-        Self::FollowUp,
-        Self::Label,
-        Self::Stars,
-        Self::Date,
-        Self::Product,
-        Self::Id,
-    ];
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Text, Self::FollowUp, Self::Label, Self::Stars, Self::Date, Self::Product, Self::Id];
 }
 
 impl fmt::Display for Role {

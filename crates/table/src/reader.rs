@@ -46,11 +46,7 @@ impl Reviews {
         let mut notes = Vec::new();
         let planned = plan(sources, options, &mut notes)?;
         let plans = || planned.iter().map(|(_, plan)| plan);
-        let column = |role| {
-            plans()
-                .map(|plan| plan.layout.header(role))
-                .find(|header| !header.is_empty())
-        };
+        let column = |role| plans().map(|plan| plan.layout.header(role)).find(|header| !header.is_empty());
 
         let (mut headers, mut positions) = (Vec::new(), HashMap::new());
         for header in plans().flat_map(|plan| &plan.layout.structure.headers) {
@@ -79,10 +75,7 @@ impl Reviews {
             },
             class_names: Some(class_names).filter(|names| !names.is_empty()),
             notes,
-            progress: Progress {
-                done: 0,
-                total: planned.iter().map(|(table, _)| table.size).sum(),
-            },
+            progress: Progress { done: 0, total: planned.iter().map(|(table, _)| table.size).sum() },
             batch: Vec::new().into_iter(),
             messages: Some(receiver),
         };
@@ -180,55 +173,30 @@ impl Worker {
     fn read(&mut self, table: &mut Table, plan: &Plan) -> Result<Vec<String>> {
         let file = table.name.clone();
         let spread = self.positions.as_ref().map(|all| {
-            let own: Vec<usize> = plan
-                .layout
-                .structure
-                .headers
-                .iter()
-                .map(|header| all[header])
-                .collect();
+            let own: Vec<usize> = plan.layout.structure.headers.iter().map(|header| all[header]).collect();
             (own, all.len())
         });
         let mut tally = Tally::default();
-        plan.layout
-            .scan(table, Pass::Last, &mut tally, |row, tally| {
-                let mut review = plan.review(
-                    &row,
-                    Place {
-                        file: file.clone(),
-                        line: row.line,
-                    },
-                    tally,
-                )?;
-                let done = self.bytes + row.read;
-                self.rows += 1;
-                self.weight += size_of::<Review>() + row.weight();
-                review.row = self.rows;
-                if let Some((positions, width)) = &spread {
-                    review.cells = plan.cells(row, positions, *width);
-                    self.weight += size_of_val(&review.cells[..]);
-                }
-                self.batch.push((review, done));
-                if self.weight < BATCH_BYTES {
-                    Ok(())
-                } else {
-                    self.flush()
-                }
-            })?;
+        plan.layout.scan(table, Pass::Last, &mut tally, |row, tally| {
+            let mut review = plan.review(&row, Place { file: file.clone(), line: row.line }, tally)?;
+            let done = self.bytes + row.read;
+            self.rows += 1;
+            self.weight += size_of::<Review>() + row.weight();
+            review.row = self.rows;
+            if let Some((positions, width)) = &spread {
+                review.cells = plan.cells(row, positions, *width);
+                self.weight += size_of_val(&review.cells[..]);
+            }
+            self.batch.push((review, done));
+            if self.weight < BATCH_BYTES { Ok(()) } else { self.flush() }
+        })?;
         self.bytes += table.size.unwrap_or(0);
         Ok(tally.notes(&file))
     }
 
     fn flush(&mut self) -> Flow {
         self.weight = 0;
-        self.closed = self
-            .sender
-            .send(Message::Batch(mem::take(&mut self.batch)))
-            .is_err();
-        if self.closed {
-            Err(Stop::Enough)
-        } else {
-            Ok(())
-        }
+        self.closed = self.sender.send(Message::Batch(mem::take(&mut self.batch))).is_err();
+        if self.closed { Err(Stop::Enough) } else { Ok(()) }
     }
 }

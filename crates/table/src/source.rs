@@ -19,18 +19,11 @@ impl Source {
     /// A path as typed on a command line, where `-` is standard input.
     pub fn from_arg(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        if path.as_os_str() == "-" {
-            Self::Stdin
-        } else {
-            Self::Path(path)
-        }
+        if path.as_os_str() == "-" { Self::Stdin } else { Self::Path(path) }
     }
 
     pub fn bytes(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        Self::Bytes {
-            name: name.into(),
-            bytes: bytes.into().into(),
-        }
+        Self::Bytes { name: name.into(), bytes: bytes.into().into() }
     }
 
     /// What messages call it.

@@ -36,19 +36,12 @@ impl Row {
 
     /// The count of cells up to the last one that is not blank.
     pub fn extent(&self) -> usize {
-        self.cells
-            .iter()
-            .rposition(|cell| !cell.is_blank())
-            .map_or(0, |last| last + 1)
+        self.cells.iter().rposition(|cell| !cell.is_blank()).map_or(0, |last| last + 1)
     }
 
     fn text_bytes(&self) -> usize {
         let length = |cell: &Cell| {
-            if let Cell::Text(text) = cell {
-                text.len()
-            } else {
-                0
-            }
+            if let Cell::Text(text) = cell { text.len() } else { 0 }
         };
         self.cells.iter().map(length).sum()
     }
@@ -111,21 +104,13 @@ impl Table {
     pub fn scan(&mut self, pass: Pass, mut emit: impl FnMut(Row) -> Flow) -> Result<()> {
         let (name, style) = (&self.name, self.style);
         let mut checked = |row: Row| {
-            let place = || Place {
-                file: name.clone(),
-                line: row.line,
-            };
+            let place = || Place { file: name.clone(), line: row.line };
             if row.text_bytes() > limits::ROW_BYTES {
                 return Err(row_too_long(place()).into());
             }
             // A record with no values is still a record, and `""` is how CSV writes a lone empty cell.
-            let stated = matches!(style, Style::Json | Style::Parquet)
-                || (row.quoted && row.cells.len() == 1);
-            if stated || row.extent() > 0 {
-                emit(row)
-            } else {
-                Ok(())
-            }
+            let stated = matches!(style, Style::Json | Style::Parquet) || (row.quoted && row.cells.len() == 1);
+            if stated || row.extent() > 0 { emit(row) } else { Ok(()) }
         };
         match guarded(name, || Ok(self.format.scan(pass, &mut checked)))? {
             Ok(()) | Err(Stop::Enough) => Ok(()),
@@ -138,10 +123,7 @@ impl Table {
     }
 
     pub fn place(&self, line: u64) -> Place {
-        Place {
-            file: self.name.clone(),
-            line,
-        }
+        Place { file: self.name.clone(), line }
     }
 }
 
@@ -151,18 +133,13 @@ pub fn open(source: &Source, options: &ReadOptions, notes: &mut Vec<String>) -> 
     let name = input.name.clone();
     let head = input.head(text::HEAD_BYTES)?;
     match &head[..] {
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            guarded(&name, || workbook::open(input, notes))
-        }
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => guarded(&name, || workbook::open(input, notes)),
         [b'P', b'A', b'R', b'1', ..] => guarded(&name, || Ok(vec![parquet::open(input)?])),
         _ => {
             let mut file = text::TextFile::new(input, &head)?;
             if file.starts_as_markup() {
                 let what = "a web page or XML, which Excel can open";
-                Err(Error::Unsupported {
-                    file: name.to_string(),
-                    what,
-                })
+                Err(Error::Unsupported { file: name.to_string(), what })
             } else if json::is_json(&file) {
                 Ok(vec![json::open(file, options)])
             } else {

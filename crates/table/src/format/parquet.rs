@@ -19,10 +19,7 @@ struct Parquet {
 }
 
 pub fn open(mut input: Input) -> Result<Table> {
-    let keys: Vec<String> = columns(&reader(&mut input)?)
-        .iter()
-        .map(|column| column.name().to_owned())
-        .collect();
+    let keys: Vec<String> = columns(&reader(&mut input)?).iter().map(|column| column.name().to_owned()).collect();
     if keys.len() > limits::COLUMNS {
         return Err(too_many_columns(&input.name));
     }
@@ -35,8 +32,7 @@ pub fn open(mut input: Input) -> Result<Table> {
 }
 
 fn reader(input: &mut Input) -> Result<SerializedFileReader<File>> {
-    SerializedFileReader::new(input.seekable()?)
-        .map_err(|cause| Error::damaged(&input.name, "Parquet", cause))
+    SerializedFileReader::new(input.seekable()?).map_err(|cause| Error::damaged(&input.name, "Parquet", cause))
 }
 
 fn columns(reader: &impl FileReader) -> &[TypePtr] {
@@ -49,16 +45,10 @@ impl Format for Parquet {
         let damaged = |cause| Error::damaged(&self.input.name, "Parquet", cause);
         let rows = reader.metadata().file_metadata().num_rows().unsigned_abs();
         for (line, record) in (1..).zip(reader.get_row_iter(None).map_err(damaged)?) {
-            let fields = record
-                .map_err(damaged)?
-                .into_columns()
-                .into_iter()
-                .zip(columns(&reader));
+            let fields = record.map_err(damaged)?.into_columns().into_iter().zip(columns(&reader));
             emit(Row {
                 line,
-                cells: fields
-                    .map(|((_, field), column)| to_cell(field, column))
-                    .collect(),
+                cells: fields.map(|((_, field), column)| to_cell(field, column)).collect(),
                 quoted: true,
                 read: share(self.input.size.unwrap_or(0), line, rows),
             })?;
@@ -86,9 +76,7 @@ fn to_cell(field: Field, column: &TypePtr) -> Cell {
     match field {
         Field::Null => Cell::Empty,
         Field::Str(text) => text.into(),
-        Field::Bytes(bytes) => bytes
-            .as_utf8()
-            .map_or_else(|_| format!("({} bytes)", bytes.len()).into(), Cell::from),
+        Field::Bytes(bytes) => bytes.as_utf8().map_or_else(|_| format!("({} bytes)", bytes.len()).into(), Cell::from),
         Field::Bool(value) => Cell::Bool(value),
         Field::Float(number) if number.is_finite() => number.into(),
         Field::Double(number) if number.is_finite() => number.into(),

@@ -21,9 +21,7 @@ pub fn guess_encoding(head: &[u8]) -> &'static Encoding {
     detector.feed(head, false);
     // Any other guess for Chinese text means damage, which decoding then reports with its line.
     // Of the regions that the detector knows, Singapore favours GBK without ruling out Big5.
-    Some(detector.guess(Some(b"sg"), Utf8Detection::Allow))
-        .filter(|guess| [GBK, BIG5].contains(guess))
-        .unwrap_or(UTF_8)
+    Some(detector.guess(Some(b"sg"), Utf8Detection::Allow)).filter(|guess| [GBK, BIG5].contains(guess)).unwrap_or(UTF_8)
 }
 
 pub struct TextFile {
@@ -42,31 +40,19 @@ impl TextFile {
         let controls = text.bytes().filter(|byte| *byte < b'\t').count();
         if controls > 2 && controls * 100 > text.len() {
             let what = "not a text file, a workbook or Parquet";
-            return Err(Error::Unsupported {
-                file: input.name.to_string(),
-                what,
-            });
+            return Err(Error::Unsupported { file: input.name.to_string(), what });
         }
         let mut lines = text.split('\n').map(|line| line.trim_end_matches('\r'));
         let first = lines.next().unwrap_or("");
         let mac_lines = first.contains('\r')
-            && (!text.contains('\n')
-                || first.contains('"')
-                || first.matches('\r').count() > lines.count());
-        Ok(Self {
-            input,
-            opening: text.trim_start().to_owned(),
-            encoding,
-            mac_lines,
-        })
+            && (!text.contains('\n') || first.contains('"') || first.matches('\r').count() > lines.count());
+        Ok(Self { input, opening: text.trim_start().to_owned(), encoding, mac_lines })
     }
 
     pub fn starts_as_markup(&self) -> bool {
         let start: String = self.opening.chars().take(9).collect();
         let start = start.to_ascii_lowercase();
-        ["<!doctype", "<html", "<head", "<meta", "<table", "<?xml"]
-            .iter()
-            .any(|tag| start.starts_with(tag))
+        ["<!doctype", "<html", "<head", "<meta", "<table", "<?xml"].iter().any(|tag| start.starts_with(tag))
     }
 
     pub fn text(&mut self, pass: Pass) -> Result<Text<'_>> {
@@ -130,10 +116,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn place(&self, line: u64) -> Place {
-        Place {
-            file: self.name.clone(),
-            line,
-        }
+        Place { file: self.name.clone(), line }
     }
 
     /// The text that is ready. Empty only at the end.
@@ -141,10 +124,7 @@ impl<'a> Text<'a> {
         while self.taken == self.decoded.len() && self.state != State::Ended {
             if self.state == State::Malformed {
                 let encoding = self.decoder.encoding().name();
-                return Err(Error::Encoding {
-                    place: self.place(self.line),
-                    encoding,
-                });
+                return Err(Error::Encoding { place: self.place(self.line), encoding });
             }
             self.decode_more()?;
         }
@@ -159,22 +139,14 @@ impl<'a> Text<'a> {
     }
 
     fn decode_more(&mut self) -> Result<()> {
-        let count = self
-            .reader
-            .read(&mut self.raw)
-            .map_err(|cause| Error::read(&self.name, cause))?;
+        let count = self.reader.read(&mut self.raw).map_err(|cause| Error::read(&self.name, cause))?;
         self.bytes_read += count as u64;
         self.decoded.clear();
         self.taken = 0;
-        let room = self
-            .decoder
-            .max_utf8_buffer_length_without_replacement(count);
+        let room = self.decoder.max_utf8_buffer_length_without_replacement(count);
         self.decoded.reserve(room.unwrap_or_default());
-        let (outcome, _) = self.decoder.decode_to_string_without_replacement(
-            &self.raw[..count],
-            &mut self.decoded,
-            count == 0,
-        );
+        let (outcome, _) =
+            self.decoder.decode_to_string_without_replacement(&self.raw[..count], &mut self.decoded, count == 0);
         if outcome != DecoderResult::InputEmpty {
             self.state = State::Malformed;
         } else if count == 0 {
@@ -189,11 +161,7 @@ impl<'a> Text<'a> {
         let mac_lines = self.mac_lines;
         loop {
             let ready = self.peek()?;
-            let end = if mac_lines {
-                ready.find(['\r', '\n'])
-            } else {
-                ready.find('\n')
-            };
+            let end = if mac_lines { ready.find(['\r', '\n']) } else { ready.find('\n') };
             let length = end.map_or(ready.len(), |end| end + 1);
             line.push_str(&ready[..length]);
             self.taken += length;

@@ -7,8 +7,7 @@ use zip::ZipArchive;
 
 use super::row_too_long;
 use crate::limits::{
-    MEGABYTE, ROW_BYTES, SMALL_WORKBOOK_BYTES, WORKBOOK_BYTES, WORKBOOK_CELLS, WORKBOOK_HELD_BYTES,
-    WORKBOOK_RATIO,
+    MEGABYTE, ROW_BYTES, SMALL_WORKBOOK_BYTES, WORKBOOK_BYTES, WORKBOOK_CELLS, WORKBOOK_HELD_BYTES, WORKBOOK_RATIO,
 };
 use crate::{Error, Result};
 
@@ -22,13 +21,8 @@ pub fn check(file: &str, bytes: &[u8]) -> Result<Package> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| damaged(&cause))?;
     let (mut total, mut dense, mut has_workbook) = (0_u64, 0_u64, false);
     for index in 0..archive.len() {
-        let part = archive
-            .by_index_raw(index)
-            .map_err(|cause| damaged(&cause))?;
-        has_workbook |= part
-            .name_raw()
-            .to_ascii_lowercase()
-            .ends_with(b"workbook.xml");
+        let part = archive.by_index_raw(index).map_err(|cause| damaged(&cause))?;
+        has_workbook |= part.name_raw().to_ascii_lowercase().ends_with(b"workbook.xml");
         total = total.saturating_add(part.size());
         if part.size() / WORKBOOK_RATIO > part.compressed_size() {
             dense = dense.saturating_add(part.size());
@@ -51,10 +45,7 @@ pub fn check(file: &str, bytes: &[u8]) -> Result<Package> {
         let stated = part.size();
         if !is_streamed && stated > WORKBOOK_HELD_BYTES {
             let megabytes = WORKBOOK_HELD_BYTES / MEGABYTE as u64;
-            return Err(Error::too_large(
-                file,
-                format!("a workbook with more than {megabytes} MB to hold in memory"),
-            ));
+            return Err(Error::too_large(file, format!("a workbook with more than {megabytes} MB to hold in memory")));
         }
         // The stated size may be a lie.
         match measure(part.take(stated + 1)).map_err(|cause| damaged(&cause))? {
@@ -68,19 +59,13 @@ pub fn check(file: &str, bytes: &[u8]) -> Result<Package> {
     }
     let Ok(content) = archive.by_name("content.xml") else {
         let what = "a zip archive but not an xlsx or ods workbook";
-        return Err(Error::Unsupported {
-            file: file.to_owned(),
-            what,
-        });
+        return Err(Error::Unsupported { file: file.to_owned(), what });
     };
     let (cells, text) = ods_extent(content).map_err(|cause| damaged(&cause))?;
     if cells > WORKBOOK_CELLS as u64 {
         Err(too_many_cells(file))
     } else if text > total.max(SMALL_WORKBOOK_BYTES) {
-        Err(Error::too_large(
-            file,
-            "cells that are repeated to many times the workbook's size",
-        ))
+        Err(Error::too_large(file, "cells that are repeated to many times the workbook's size"))
     } else {
         Ok(Package::Ods)
     }
@@ -96,38 +81,25 @@ fn measure(mut xml: impl Read) -> io::Result<Option<u64>> {
             return Ok(Some(size));
         }
         size += count as u64;
-        untagged = if buffer[..count].contains(&b'<') {
-            0
-        } else {
-            untagged + count
-        };
+        untagged = if buffer[..count].contains(&b'<') { 0 } else { untagged + count };
     }
     Ok(None)
 }
 
 pub fn too_many_bytes(file: &str) -> Error {
     let megabytes = WORKBOOK_BYTES / MEGABYTE as u64;
-    Error::too_large(
-        file,
-        format!("a workbook that unpacks to more than {megabytes} MB"),
-    )
+    Error::too_large(file, format!("a workbook that unpacks to more than {megabytes} MB"))
 }
 
 pub fn too_many_cells(file: &str) -> Error {
-    Error::too_large(
-        file,
-        format!("a workbook of more than {WORKBOOK_CELLS} cells"),
-    )
+    Error::too_large(file, format!("a workbook of more than {WORKBOOK_CELLS} cells"))
 }
 
 /// The cells and the bytes of text in an ods file, once its repeated rows and cells are written out.
 fn ods_extent(content: impl Read) -> quick_xml::Result<(u64, u64)> {
     fn count(tag: &BytesStart, attribute: &str) -> u64 {
         let found = tag.try_get_attribute(attribute).ok().flatten();
-        found
-            .and_then(|found| found.value.parse::<u64>().ok())
-            .unwrap_or(1)
-            .min(1 << 20)
+        found.and_then(|found| found.value.parse::<u64>().ok()).unwrap_or(1).min(1 << 20)
     }
     let mut xml = quick_xml::Reader::from_reader(BufReader::new(content));
     let mut buffer = Vec::new();
@@ -152,11 +124,8 @@ fn ods_extent(content: impl Read) -> quick_xml::Result<(u64, u64)> {
                     cell_repeats = count(&tag, "table:number-columns-repeated");
                     column += cell_repeats;
                     let is_value = |key: &str| key.starts_with("office:") || key == "table:formula";
-                    let values: Vec<_> = tag
-                        .attributes()
-                        .flatten()
-                        .filter(|found| is_value(found.key.as_ref()))
-                        .collect();
+                    let values: Vec<_> =
+                        tag.attributes().flatten().filter(|found| is_value(found.key.as_ref())).collect();
                     if !values.is_empty() {
                         (height, width) = (row, width.max(column));
                     }

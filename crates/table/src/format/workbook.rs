@@ -3,9 +3,7 @@
 use std::io::Cursor;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use calamine::{
-    Data, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, XlsOptions, Xlsx, XlsxError,
-};
+use calamine::{Data, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, XlsOptions, Xlsx, XlsxError};
 use chrono::{NaiveDate, NaiveDateTime};
 
 use super::unpacked::{self, Package};
@@ -29,18 +27,9 @@ pub fn open(mut input: Input, notes: &mut Vec<String>) -> Result<Vec<Table>> {
         return Err(unpacked::too_many_bytes(&file));
     }
     let book = open_book(&file, input.head(limits::WORKBOOK_BYTES)?)?;
-    let sheets = book
-        .sheets_metadata()
-        .iter()
-        .filter(|sheet| sheet.typ == SheetType::WorkSheet);
-    let (visible, hidden): (Vec<_>, Vec<_>) = sheets
-        .cloned()
-        .partition(|sheet| sheet.visible == SheetVisible::Visible);
-    notes.extend(
-        hidden
-            .iter()
-            .map(|sheet| format!("{file}: left out the hidden sheet {}", quoted(&sheet.name))),
-    );
+    let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let (visible, hidden): (Vec<_>, Vec<_>) = sheets.cloned().partition(|sheet| sheet.visible == SheetVisible::Visible);
+    notes.extend(hidden.iter().map(|sheet| format!("{file}: left out the hidden sheet {}", quoted(&sheet.name))));
 
     let book = Arc::new(Mutex::new(book));
     let size = input.size.map(|size| share(size, 1, visible.len() as u64));
@@ -64,18 +53,11 @@ pub fn open(mut input: Input, notes: &mut Vec<String>) -> Result<Vec<Table>> {
 fn open_book(file: &str, bytes: Vec<u8>) -> Result<Book> {
     if bytes.starts_with(b"PK") {
         return match unpacked::check(file, &bytes)? {
-            Package::Xlsx => Xlsx::new(Cursor::new(bytes))
-                .map(Sheets::Xlsx)
-                .map_err(|cause| damaged(file, cause)),
-            Package::Ods => Ods::new(Cursor::new(bytes))
-                .map(Sheets::Ods)
-                .map_err(|cause| damaged(file, cause)),
+            Package::Xlsx => Xlsx::new(Cursor::new(bytes)).map(Sheets::Xlsx).map_err(|cause| damaged(file, cause)),
+            Package::Ods => Ods::new(Cursor::new(bytes)).map(Sheets::Ods).map_err(|cause| damaged(file, cause)),
         };
     }
-    let locked = || Error::Unsupported {
-        file: file.to_owned(),
-        what: "protected by a password",
-    };
+    let locked = || Error::Unsupported { file: file.to_owned(), what: "protected by a password" };
     // An encrypted xlsx comes in the container of an xls.
     if matches!(Xlsx::new(Cursor::new(&bytes)), Err(XlsxError::Password)) {
         return Err(locked());
@@ -97,20 +79,11 @@ fn damaged(file: &str, cause: impl ToString) -> Error {
 impl Format for Sheet {
     fn scan(&mut self, _: Pass, emit: &mut dyn FnMut(Row) -> Flow) -> Flow {
         let file = &self.file;
-        let mut rows = Rows {
-            sheet: self,
-            emit,
-            row: Row::default(),
-            height: 0,
-            bytes: 0,
-            row_bytes: 0,
-        };
+        let mut rows = Rows { sheet: self, emit, row: Row::default(), height: 0, bytes: 0, row_bytes: 0 };
         match &mut *self.book.lock().unwrap_or_else(PoisonError::into_inner) {
             // Cell by cell, since a whole sheet would be held as a full rectangle.
             Sheets::Xlsx(book) => {
-                let mut cells = book
-                    .worksheet_cells_reader(&self.name)
-                    .map_err(|cause| damaged(file, cause))?;
+                let mut cells = book.worksheet_cells_reader(&self.name).map_err(|cause| damaged(file, cause))?;
                 rows.height = u64::from(cells.dimensions().end.0) + 1;
                 while let Some(cell) = cells.next_cell().map_err(|cause| damaged(file, cause))? {
                     let (row, column) = cell.get_position();
@@ -118,17 +91,11 @@ impl Format for Sheet {
                 }
             }
             book => {
-                let range = book
-                    .worksheet_range(&self.name)
-                    .map_err(|cause| damaged(file, cause))?;
+                let range = book.worksheet_range(&self.name).map_err(|cause| damaged(file, cause))?;
                 let (top, left) = range.start().unwrap_or_default();
                 rows.height = u64::from(top) + range.height() as u64;
                 for (row, column, value) in range.used_cells() {
-                    rows.put(
-                        u64::from(top) + row as u64,
-                        left as usize + column,
-                        value.clone(),
-                    )?;
+                    rows.put(u64::from(top) + row as u64, left as usize + column, value.clone())?;
                 }
             }
         }
@@ -164,11 +131,7 @@ impl Rows<'_> {
             self.bytes += text.len() as u64;
         }
         if self.row_bytes > limits::ROW_BYTES {
-            return Err(row_too_long(Place {
-                file: self.sheet.file.clone(),
-                line: row + 1,
-            })
-            .into());
+            return Err(row_too_long(Place { file: self.sheet.file.clone(), line: row + 1 }).into());
         } else if self.bytes > limits::WORKBOOK_BYTES {
             return Err(unpacked::too_many_bytes(&self.sheet.file).into());
         }
@@ -192,9 +155,7 @@ fn to_cell(value: Data) -> Cell {
         Data::Empty => Cell::Empty,
         Data::String(text) | Data::DurationIso(text) => text.into(),
         Data::Int(integer) => integer.into(),
-        Data::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => {
-            (number as i64).into()
-        }
+        Data::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => (number as i64).into(),
         Data::Float(number) => number.into(),
         Data::Bool(value) => Cell::Bool(value),
         Data::Error(error) => error.to_string().into(),
@@ -206,20 +167,12 @@ fn to_cell(value: Data) -> Cell {
         }
         Data::DateTime(value) if value.is_duration() || value.as_f64() < 1.0 => {
             let seconds = (value.as_f64() * 86_400.0).round() as i64;
-            format!(
-                "{}:{:02}:{:02}",
-                seconds / 3600,
-                seconds.abs() / 60 % 60,
-                seconds.abs() % 60
-            )
-            .into()
+            format!("{}:{:02}:{:02}", seconds / 3600, seconds.abs() / 60 % 60, seconds.abs() % 60).into()
         }
         Data::DateTime(value) => {
             let (year, month, day, hour, minute, second, milli) = value.to_ymd_hms_milli();
             NaiveDate::from_ymd_opt(year.into(), month.into(), day.into())
-                .and_then(|day| {
-                    day.and_hms_milli_opt(hour.into(), minute.into(), second.into(), milli.into())
-                })
+                .and_then(|day| day.and_hms_milli_opt(hour.into(), minute.into(), second.into(), milli.into()))
                 .map_or(value.as_f64().into(), |moment| Cell::Date(moment.into()))
         }
     }

@@ -44,15 +44,7 @@ impl Layout {
                     tally.add(Oddity::RepeatedHeader, row.line);
                     return Ok(());
                 } else if is_header(&row) {
-                    return self.second_header(
-                        &row,
-                        seen,
-                        Place {
-                            file: file.clone(),
-                            line: row.line,
-                        },
-                        tally,
-                    );
+                    return self.second_header(&row, seen, Place { file: file.clone(), line: row.line }, tally);
                 } else if self.is_footer(&row) {
                     tally.add(Oddity::Footer, row.line);
                     return Ok(());
@@ -69,10 +61,7 @@ impl Layout {
             tally.add(Oddity::RepeatedHeader, row.line);
             return Ok(());
         }
-        let headers = row
-            .filled()
-            .map(|cell| cell.as_text().into_owned())
-            .collect();
+        let headers = row.filled().map(|cell| cell.as_text().into_owned()).collect();
         Err(Stop::Failed(Error::HeaderChanges { place, headers }))
     }
 
@@ -88,16 +77,11 @@ impl Layout {
 
     fn mend(&self, row: &mut Row, tally: &mut Tally) {
         let span = self.structure.span;
-        if let Style::Delimited {
-            separator: Some(separator),
-            ..
-        } = self.structure.style
-        {
+        if let Style::Delimited { separator: Some(separator), .. } = self.structure.style {
             if row.cells.len() < span.min(self.structure.headers.len()) {
                 tally.add(Oddity::Short, row.line);
             } else if let Some(text) = self.picks.first(Role::Text)
-                && let Some(pieces) =
-                    stray::pieces(row, text, &self.kinds, span, self.structure.habit)
+                && let Some(pieces) = stray::pieces(row, text, &self.kinds, span, self.structure.habit)
             {
                 stray::rejoin(row, text, pieces, separator);
                 tally.add(Oddity::Rejoined, row.line);
@@ -120,8 +104,7 @@ pub fn is_total(row: &Row) -> bool {
     let counts_rows = word.strip_prefix('共').is_some_and(|rest| {
         let rest = rest.trim_start_matches(['计', ' ']);
         let unit = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        unit.len() < rest.len()
-            && ["条", "条记录", "条评论", "条评价", "条数据"].contains(&unit.trim())
+        unit.len() < rest.len() && ["条", "条记录", "条评论", "条评价", "条数据"].contains(&unit.trim())
     });
     counts_rows || word.starts_with("导出时间") || WORDS.split(' ').any(|total| total == word)
 }

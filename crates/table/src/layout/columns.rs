@@ -32,10 +32,7 @@ impl Picks {
 
     /// The column that holds `role` in this row.
     pub fn find(&self, role: Role, row: &Row) -> Option<usize> {
-        self.all(role)
-            .iter()
-            .copied()
-            .find(|column| !row.cell(*column).is_blank())
+        self.all(role).iter().copied().find(|column| !row.cell(*column).is_blank())
     }
 }
 
@@ -58,20 +55,11 @@ impl Chooser<'_> {
     pub fn choose(mut self) -> Result<Picks> {
         self.pick(Role::Text)?;
         if self.picks.first(Role::Text).is_none() {
-            return Err(Error::NoText {
-                file: self.file.to_owned(),
-                headers: self.headers.to_vec(),
-            });
+            return Err(Error::NoText { file: self.file.to_owned(), headers: self.headers.to_vec() });
         }
         let roles: &[Role] = match self.options.purpose {
             Purpose::Predict => &[Role::FollowUp, Role::Id],
-            Purpose::Analyze => &[
-                Role::FollowUp,
-                Role::Date,
-                Role::Stars,
-                Role::Id,
-                Role::Product,
-            ],
+            Purpose::Analyze => &[Role::FollowUp, Role::Date, Role::Stars, Role::Id, Role::Product],
             Purpose::Learn => return self.pick_target().map(|()| self.picks),
         };
         roles.iter().try_for_each(|role| self.pick(*role))?;
@@ -83,37 +71,23 @@ impl Chooser<'_> {
         let is_given = |role| self.options.column(role).is_some_and(|name| name != "none");
         let (label_given, stars_given) = (is_given(Role::Label), is_given(Role::Stars));
         let stars = self.pick(Role::Stars);
-        let has_stars = self
-            .picks
-            .first(Role::Stars)
-            .is_some_and(|column| !self.profiles[column].values.is_empty());
+        let has_stars = self.picks.first(Role::Stars).is_some_and(|column| !self.profiles[column].values.is_empty());
         if label_given || !stars_given {
             self.pick(Role::Label)?;
         }
-        if let Some(column) = self
-            .picks
-            .first(Role::Label)
-            .filter(|_| has_stars && !label_given)
-        {
+        if let Some(column) = self.picks.first(Role::Label).filter(|_| has_stars && !label_given) {
             // JD's 中评 covers two and three stars, and a 类别 beside stars is a kind of goods.
             let profile = &self.profiles[column];
             let is_coarse = profile.mostly(|cell| cell.as_text().trim().ends_with(['评', '評']));
-            let is_sentiment =
-                names::rank(&self.headers[column], Role::Label).is_some_and(|rank| rank <= LIKELY);
-            if is_coarse
-                || profile.values.is_empty()
-                || !(is_sentiment || profile.kind == Kind::Polarity)
-            {
+            let is_sentiment = names::rank(&self.headers[column], Role::Label).is_some_and(|rank| rank <= LIKELY);
+            if is_coarse || profile.values.is_empty() || !(is_sentiment || profile.kind == Kind::Polarity) {
                 self.picks.set(Role::Label, Vec::new());
             }
         }
         if self.picks.first(Role::Label).is_none() {
             stars?;
             if self.picks.first(Role::Stars).is_none() {
-                return Err(Error::NoLabels {
-                    file: self.file.to_owned(),
-                    headers: self.headers.to_vec(),
-                });
+                return Err(Error::NoLabels { file: self.file.to_owned(), headers: self.headers.to_vec() });
             }
         }
         Ok(())
@@ -126,12 +100,7 @@ impl Chooser<'_> {
                 None if name == "none" && role != Role::Text => Vec::new(),
                 None => {
                     let (file, headers) = (self.file.to_owned(), self.headers.to_vec());
-                    return Err(Error::UnknownColumn {
-                        file,
-                        role,
-                        name: name.to_owned(),
-                        headers,
-                    });
+                    return Err(Error::UnknownColumn { file, role, name: name.to_owned(), headers });
                 }
             },
             None => match self.by_header(role) {
@@ -147,31 +116,18 @@ impl Chooser<'_> {
     }
 
     fn resolve(&self, name: &str) -> Option<usize> {
-        let position =
-            |same: &dyn Fn(&str) -> bool| self.headers.iter().position(|header| same(header));
+        let position = |same: &dyn Fn(&str) -> bool| self.headers.iter().position(|header| same(header));
         let loose = names::normalise(name);
         position(&|header| header == name.trim())
-            .or_else(|| {
-                name.trim()
-                    .parse::<usize>()
-                    .ok()?
-                    .checked_sub(1)
-                    .filter(|at| *at < self.headers.len())
-            })
+            .or_else(|| name.trim().parse::<usize>().ok()?.checked_sub(1).filter(|at| *at < self.headers.len()))
             .or_else(|| position(&|header| !loose.is_empty() && names::normalise(header) == loose))
     }
 
     /// The columns that no role has or was given.
     pub fn free(&self) -> Vec<usize> {
-        let given = Role::ALL
-            .iter()
-            .filter_map(|role| self.resolve(self.options.column(*role)?));
-        let taken: Vec<usize> = given
-            .chain(self.picks.0.iter().flatten().copied())
-            .collect();
-        (0..self.headers.len())
-            .filter(|column| !taken.contains(column))
-            .collect()
+        let given = Role::ALL.iter().filter_map(|role| self.resolve(self.options.column(*role)?));
+        let taken: Vec<usize> = given.chain(self.picks.0.iter().flatten().copied()).collect();
+        (0..self.headers.len()).filter(|column| !taken.contains(column)).collect()
     }
 
     fn by_header(&self, role: Role) -> Vec<usize> {
@@ -180,23 +136,15 @@ impl Chooser<'_> {
         named.sort_unstable();
         let is_blank = |column: usize| self.profiles[column].values.is_empty();
         // A blank 评论内容 is still the text, whatever else the table holds.
-        let keeps_its_name =
-            |rank, column| is_blank(column) && rank == CERTAIN && role == Role::Text;
+        let keeps_its_name = |rank, column| is_blank(column) && rank == CERTAIN && role == Role::Text;
         let best = named
             .iter()
             .find(|&&(rank, column)| self.fits(role, column) || keeps_its_name(rank, column))
             .or_else(|| named.iter().find(|(_, column)| is_blank(*column)));
         let Some(&(best, _)) = best else {
             // Reading a column that is named beyond doubt will show the user what is wrong in it.
-            let insists = |&&(rank, column): &&(usize, usize)| {
-                rank == CERTAIN && !self.is_something_else(role, column)
-            };
-            return named
-                .iter()
-                .find(insists)
-                .map(|(_, column)| *column)
-                .into_iter()
-                .collect();
+            let insists = |&&(rank, column): &&(usize, usize)| rank == CERTAIN && !self.is_something_else(role, column);
+            return named.iter().find(insists).map(|(_, column)| *column).into_iter().collect();
         };
         let any_rank = matches!(role, Role::Product | Role::Id);
         named.retain(|&(rank, column)| {
@@ -213,24 +161,17 @@ impl Chooser<'_> {
             _ if profile.values.is_empty() => false,
             Role::Text | Role::FollowUp => profile.kind == Kind::Text && !profile.mostly(is_flag),
             Role::Label => !profile.mostly(|cell| fraction(cell).is_some()),
-            Role::Stars => {
-                profile.mostly(|cell| rating(cell).is_some())
-                    && !self.is_something_else(role, column)
-            }
+            Role::Stars => profile.mostly(|cell| rating(cell).is_some()) && !self.is_something_else(role, column),
             Role::Date => profile.mostly(|cell| Date::of(cell).is_some()),
             Role::Product => true,
-            Role::Id => {
-                names::rank(&self.headers[column], role) == Some(CERTAIN)
-                    || self.identifies_reviews(column)
-            }
+            Role::Id => names::rank(&self.headers[column], role) == Some(CERTAIN) || self.identifies_reviews(column),
         }
     }
 
     /// Whether the column plainly holds another thing than its name suggests.
     fn is_something_else(&self, role: Role, column: usize) -> bool {
         let profile = &self.profiles[column];
-        let is_probability =
-            |cell: &Cell| fraction(cell).is_some_and(|value| value.abs() < 1.0 && value != 0.5);
+        let is_probability = |cell: &Cell| fraction(cell).is_some_and(|value| value.abs() < 1.0 && value != 0.5);
         match role {
             Role::Stars => profile.kind == Kind::Polarity || profile.mostly(is_probability),
             Role::FollowUp => true,
@@ -247,14 +188,10 @@ impl Chooser<'_> {
                 || (text.contains(is_chinese) && !text.contains(char::is_numeric))
         };
         let mut texts = HashMap::new();
-        let shared = self
-            .rows
-            .iter()
-            .filter(|row| !row.cell(column).is_blank())
-            .filter(|row| {
-                let text = self.picks.find(Role::Text, row).map(|text| row.cell(text));
-                *texts.entry(row.cell(column).as_text()).or_insert(text) != text
-            });
+        let shared = self.rows.iter().filter(|row| !row.cell(column).is_blank()).filter(|row| {
+            let text = self.picks.find(Role::Text, row).map(|text| row.cell(text));
+            *texts.entry(row.cell(column).as_text()).or_insert(text) != text
+        });
         let values = &self.profiles[column].values;
         (shared.count() + values.iter().filter(is_name).count()) * 10 <= values.len()
     }
@@ -263,22 +200,14 @@ impl Chooser<'_> {
     fn settle(&self, role: Role, mut candidates: Vec<usize>) -> Result<Vec<usize>> {
         if role == Role::Date {
             // Of 评论日期 and 评论时间, the one with the time of day.
-            let length = |column: &usize| {
-                self.profiles[*column]
-                    .values
-                    .iter()
-                    .map(|cell| cell.as_text().len())
-                    .sum::<usize>()
-            };
+            let length =
+                |column: &usize| self.profiles[*column].values.iter().map(|cell| cell.as_text().len()).sum::<usize>();
             candidates.sort_by_key(|column| Reverse(length(column)));
         }
         let mut kept: Vec<usize> = Vec::new();
         for &column in candidates.iter().take(50) {
-            let conflicts = |other: &usize| {
-                self.rows
-                    .iter()
-                    .any(|row| contradict(role, row.cell(column), row.cell(*other)))
-            };
+            let conflicts =
+                |other: &usize| self.rows.iter().any(|row| contradict(role, row.cell(column), row.cell(*other)));
             if !kept.iter().any(conflicts) {
                 kept.push(column);
             } else if matches!(role, Role::Text | Role::Label | Role::Stars | Role::Date) {
@@ -290,20 +219,9 @@ impl Chooser<'_> {
 
     pub fn ambiguous(&self, role: Role, candidates: &[usize]) -> Error {
         let describe = |&column: &usize| {
-            let example = self.profiles[column]
-                .values
-                .first()
-                .map(|cell| quoted(&cell.as_text()));
-            let name = if self.has_header {
-                format!(" {}", quoted(&self.headers[column]))
-            } else {
-                String::new()
-            };
-            format!(
-                "column {}{name} ({})",
-                column + 1,
-                example.as_deref().unwrap_or("blank")
-            )
+            let example = self.profiles[column].values.first().map(|cell| quoted(&cell.as_text()));
+            let name = if self.has_header { format!(" {}", quoted(&self.headers[column])) } else { String::new() };
+            format!("column {}{name} ({})", column + 1, example.as_deref().unwrap_or("blank"))
         };
         Error::Ambiguous {
             file: self.file.to_owned(),
@@ -322,11 +240,7 @@ fn contradict(role: Role, a: &Cell, b: &Cell) -> bool {
     let (Some(left), Some(right)) = (bare(a), bare(b)) else {
         return false;
     };
-    let day = |cell| {
-        Order::ALL
-            .iter()
-            .find_map(|order| Some(Date::of(cell)?.in_order(*order)?.day))
-    };
+    let day = |cell| Order::ALL.iter().find_map(|order| Some(Date::of(cell)?.in_order(*order)?.day));
     let stars = |cell| rating(cell)?.stars(false);
     match role {
         _ if left == right => false,

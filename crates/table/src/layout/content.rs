@@ -16,10 +16,7 @@ impl Chooser<'_> {
         });
         let profiles = self.profiles;
         let those = |test: &dyn Fn(&Profile) -> bool| -> Vec<usize> {
-            free.iter()
-                .copied()
-                .filter(|column| test(&profiles[*column]))
-                .collect()
+            free.iter().copied().filter(|column| test(&profiles[*column])).collect()
         };
         let of_kind = |kind| those(&|profile| profile.kind == kind);
         let or = |first: Vec<usize>, second| if first.is_empty() { second } else { first };
@@ -28,37 +25,19 @@ impl Chooser<'_> {
             Role::Date => {
                 // A whole number in the range of Excel's days is as likely an id.
                 let is_serial = |cell: &Cell| fraction(cell).is_some() && Date::of(cell).is_some();
-                or(
-                    of_kind(Kind::Date),
-                    those(&|profile| !self.has_header && profile.mostly(is_serial)),
-                )
+                or(of_kind(Kind::Date), those(&|profile| !self.has_header && profile.mostly(is_serial)))
             }
-            Role::Stars if self.has_header || !of_kind(Kind::Stars).is_empty() => {
-                of_kind(Kind::Stars)
-            }
+            Role::Stars if self.has_header || !of_kind(Kind::Stars).is_empty() => of_kind(Kind::Stars),
             Role::Stars => self.unnamed_stars(of_kind(Kind::Number))?,
             Role::Label if self.has_header => of_kind(Kind::Polarity),
             Role::Label => {
-                let has_few = |profile: &Profile| {
-                    profile.distinct().len() <= (profile.values.len() / 2).clamp(3, 50)
-                };
-                let is_small =
-                    |cell: &Cell| integer(cell).is_some_and(|value| (-9..100).contains(&value));
+                let has_few = |profile: &Profile| profile.distinct().len() <= (profile.values.len() / 2).clamp(3, 50);
+                let is_small = |cell: &Cell| integer(cell).is_some_and(|value| (-9..100).contains(&value));
                 let classes = those(&|profile| profile.mostly(is_small) && has_few(profile));
-                let last_resort = if self.headers.len() == 2 {
-                    those(&|profile| !profile.values.is_empty())
-                } else {
-                    Vec::new()
-                };
+                let last_resort =
+                    if self.headers.len() == 2 { those(&|profile| !profile.values.is_empty()) } else { Vec::new() };
                 let has_stars = self.picks.first(Role::Stars).is_some();
-                or(
-                    of_kind(Kind::Polarity),
-                    if has_stars {
-                        Vec::new()
-                    } else {
-                        or(classes, last_resort)
-                    },
-                )
+                or(of_kind(Kind::Polarity), if has_stars { Vec::new() } else { or(classes, last_resort) })
             }
             Role::Product if !self.has_header => self.unnamed_product(those(&is_like_product)),
             Role::Product | Role::FollowUp | Role::Id => Vec::new(),
@@ -73,22 +52,15 @@ impl Chooser<'_> {
                 profile.kind == Kind::Text && (!self.has_header || profile.prose_share() >= 0.3)
             });
         }
-        let most = free
-            .iter()
-            .map(|column| profile(column).writing())
-            .max()
-            .unwrap_or(0);
+        let most = free.iter().map(|column| profile(column).writing()).max().unwrap_or(0);
         // A second full column of sentences may be the rest of reviews that a comma cut in two.
-        let is_rival = |profile: &Profile| {
-            profile.prose_share() >= 0.5 && profile.values.len() == self.rows.len()
-        };
+        let is_rival = |profile: &Profile| profile.prose_share() >= 0.5 && profile.values.len() == self.rows.len();
         free.retain(|column| profile(column).writing() * 3 >= most || is_rival(profile(column)));
         if free.is_empty() {
             // Most reviews under 评价 may be the one word 好评.
             free = self.free();
             free.retain(|column| {
-                profile(column).kind == Kind::Polarity
-                    && names::is_named(&self.headers[*column], Role::Text)
+                profile(column).kind == Kind::Polarity && names::is_named(&self.headers[*column], Role::Text)
             });
         }
         free
@@ -96,22 +68,15 @@ impl Chooser<'_> {
 
     fn unnamed_stars(&mut self, numbers: Vec<usize>) -> Result<Vec<usize>> {
         // In a training file with no dates, 1 to 5 may as well number five classes.
-        let is_export = self
-            .profiles
-            .iter()
-            .any(|profile| profile.kind == Kind::Date);
+        let is_export = self.profiles.iter().any(|profile| profile.kind == Kind::Date);
         if self.has_classes || (self.options.purpose == Purpose::Learn && !is_export) {
             return Ok(Vec::new());
         }
         let mut found = Vec::new();
         for column in numbers {
             let values = &self.profiles[column].values;
-            let counts_rows = column == 0
-                && values.len() > 1
-                && values
-                    .iter()
-                    .zip(1..)
-                    .all(|(cell, row)| integer(cell) == Some(row));
+            let counts_rows =
+                column == 0 && values.len() > 1 && values.iter().zip(1..).all(|(cell, row)| integer(cell) == Some(row));
             if !counts_rows && (self.holds_stars)(column)? {
                 found.push(column);
             }
@@ -125,8 +90,7 @@ impl Chooser<'_> {
             return candidates;
         }
         let doubt = self.ambiguous(Role::Product, &candidates);
-        self.notes
-            .push(format!("{doubt}. Until then, products are not told apart"));
+        self.notes.push(format!("{doubt}. Until then, products are not told apart"));
         Vec::new()
     }
 }

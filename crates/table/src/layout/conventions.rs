@@ -14,24 +14,14 @@ use crate::value::{bare, integer, rating};
 use crate::{Cell, Error, ReadOptions, Result, Role, Source};
 
 impl Layout {
-    fn survey(
-        &self,
-        table: &mut Table,
-        role: Role,
-        mut look: impl FnMut(&Cell, u64) -> Flow,
-    ) -> Result<()> {
+    fn survey(&self, table: &mut Table, role: Role, mut look: impl FnMut(&Cell, u64) -> Flow) -> Result<()> {
         if self.picks.first(role).is_none() {
             return Ok(());
         }
-        self.scan(
-            table,
-            Pass::Survey,
-            &mut Tally::default(),
-            |row, _| match self.picks.find(role, &row) {
-                Some(column) => look(row.cell(column), row.line),
-                None => Ok(()),
-            },
-        )
+        self.scan(table, Pass::Survey, &mut Tally::default(), |row, _| match self.picks.find(role, &row) {
+            Some(column) => look(row.cell(column), row.line),
+            None => Ok(()),
+        })
     }
 
     /// Whether stars are counted in tenths, where 5 is half a star.
@@ -45,17 +35,10 @@ impl Layout {
                 Some(Rating::Number(value)) if value > 10.0 => for_tenths += 1,
                 _ => for_stars += usize::from(bare(cell).is_some()),
             }
-            if for_stars + for_tenths < 25 {
-                Ok(())
-            } else {
-                Err(Stop::Enough)
-            }
+            if for_stars + for_tenths < 25 { Ok(()) } else { Err(Stop::Enough) }
         })?;
         if tens > 0 && for_stars + for_tenths == 0 {
-            return Err(Error::StarScale {
-                file: table.name.to_string(),
-                column: self.header(Role::Stars),
-            });
+            return Err(Error::StarScale { file: table.name.to_string(), column: self.header(Role::Stars) });
         }
         // Among a thousand 5s, a single 50 is a slip.
         Ok(for_tenths > for_stars && (for_tenths > 1 || numbers < 20))
@@ -69,13 +52,8 @@ impl Layout {
         self.survey(table, Role::Date, |cell, line| {
             rows += 1;
             if let Some(date) = Date::of(cell) {
-                let readings: Vec<_> = orders
-                    .iter()
-                    .filter_map(|order| date.in_order(*order))
-                    .collect();
-                has_times |= readings
-                    .iter()
-                    .any(|date| date.time.is_some_and(|time| time != chrono::NaiveTime::MIN));
+                let readings: Vec<_> = orders.iter().filter_map(|order| date.in_order(*order)).collect();
+                has_times |= readings.iter().any(|date| date.time.is_some_and(|time| time != chrono::NaiveTime::MIN));
                 needs_order |= matches!(date, Date::Unordered(..));
                 if !readings.is_empty() {
                     orders.retain(|order| date.in_order(*order).is_some());
@@ -85,23 +63,13 @@ impl Layout {
                 }
             }
             let settled = orders.len() == 1 || !needs_order;
-            if settled && rows >= 1000 {
-                Err(Stop::Enough)
-            } else {
-                Ok(())
-            }
+            if settled && rows >= 1000 { Err(Stop::Enough) } else { Ok(()) }
         })?;
-        let differs = |date: Date| {
-            orders
-                .iter()
-                .any(|order| date.in_order(*order) != date.in_order(orders[0]))
-        };
+        let differs = |date: Date| orders.iter().any(|order| date.in_order(*order) != date.in_order(orders[0]));
         match doubts.into_iter().find(|(date, ..)| differs(*date)) {
-            Some((_, line, value)) => Err(Error::DateOrder {
-                place: table.place(line),
-                column: self.header(Role::Date),
-                value,
-            }),
+            Some((_, line, value)) => {
+                Err(Error::DateOrder { place: table.place(line), column: self.header(Role::Date), value })
+            }
             None => Ok((orders[0], has_times)),
         }
     }
@@ -112,11 +80,7 @@ impl Layout {
         self.survey(table, Role::Label, |cell, _| {
             found.extend(integer(cell));
             rows += 1;
-            if found.len() > 10_000 || (found.is_empty() && rows >= 1000) {
-                Err(Stop::Enough)
-            } else {
-                Ok(())
-            }
+            if found.len() > 10_000 || (found.is_empty() && rows >= 1000) { Err(Stop::Enough) } else { Ok(()) }
         })?;
         Ok(found)
     }
@@ -128,28 +92,20 @@ pub fn holds_stars(table: &mut Table, structure: &Structure, column: usize) -> R
     let mut seen = 0;
     table.scan(Pass::Survey, |row| {
         seen += 1;
-        let is_review =
-            seen > structure.top.len() && row.extent() <= structure.span && !is_total(&row);
+        let is_review = seen > structure.top.len() && row.extent() <= structure.span && !is_total(&row);
         if let Some(Rating::Number(value)) = rating(row.cell(column)).filter(|_| is_review) {
             as_stars &= (0.5..=5.0).contains(&value) && value % 0.5 == 0.0;
             as_tenths &= (5.0..=50.0).contains(&value) && value % 5.0 == 0.0;
             highest = highest.max(value);
         }
-        if as_stars || as_tenths {
-            Ok(())
-        } else {
-            Err(Stop::Enough)
-        }
+        if as_stars || as_tenths { Ok(()) } else { Err(Stop::Enough) }
     })?;
     Ok((as_stars && highest >= 4.0) || (as_tenths && highest >= 40.0))
 }
 
 /// The names given for integer labels: by option, or in a `class.txt` beside the file.
 pub fn class_names(source: &Source, options: &ReadOptions) -> Result<Option<Vec<String>>> {
-    let beside = source
-        .path()
-        .map(|path| path.with_file_name("class.txt"))
-        .filter(|path| path.is_file());
+    let beside = source.path().map(|path| path.with_file_name("class.txt")).filter(|path| path.is_file());
     let names: Vec<String> = match (&options.labels, beside) {
         (Some(names), _) => names.iter().map(|name| name.trim().to_owned()).collect(),
         (None, Some(path)) => read_lines(&Source::Path(path))?,

@@ -51,8 +51,7 @@ pub struct Layout {
 impl Sample {
     pub fn take(table: &mut Table, options: &ReadOptions) -> Result<Self> {
         // A key such as the follow-up may first appear anywhere. A pipe, though, may never end.
-        let needs_all_keys =
-            table.style == Style::Json && (table.size.is_some() || options.keep_cells);
+        let needs_all_keys = table.style == Style::Json && (table.size.is_some() || options.keep_cells);
         let (mut rows, mut weight) = (Vec::new(), 0);
         table.scan(Pass::Survey, |row| {
             if rows.len() < SAMPLE_ROWS && weight < limits::ROW_BYTES {
@@ -65,35 +64,19 @@ impl Sample {
         })?;
 
         let is_grid = table.keys().is_empty();
-        let (titles, header_row) = if is_grid {
-            header::find_header(&rows, options)
-        } else {
-            (0, false)
-        };
+        let (titles, header_row) = if is_grid { header::find_header(&rows, options) } else { (0, false) };
         let top: Vec<Row> = rows.drain(..titles + usize::from(header_row)).collect();
         let mut given = table.keys().to_vec();
         if let Some(header) = top.last().filter(|_| header_row) {
-            given.extend(
-                header.cells[..header.extent()]
-                    .iter()
-                    .map(|cell| cell.as_text().into_owned()),
-            );
+            given.extend(header.cells[..header.extent()].iter().map(|cell| cell.as_text().into_owned()));
         }
-        let widest = rows
-            .iter()
-            .map(Row::extent)
-            .max()
-            .unwrap_or(0)
-            .max(given.len());
+        let widest = rows.iter().map(Row::extent).max().unwrap_or(0).max(given.len());
         let span = match table.style {
             Style::Delimited { width, .. } => unnamed_width(&rows, width).unwrap_or(width),
             _ => widest,
         };
         let habit = match table.style {
-            Style::Delimited {
-                separator: Some(separator),
-                ..
-            } => Habit::of(&rows, separator, span, header_row),
+            Style::Delimited { separator: Some(separator), .. } => Habit::of(&rows, separator, span, header_row),
             _ => Habit::Quotes,
         };
         let structure = Structure {
@@ -135,29 +118,18 @@ impl Layout {
         options: &ReadOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let Sample {
-            structure,
-            mut rows,
-        } = sample;
-        if let Style::Delimited {
-            separator: Some(separator),
-            ..
-        } = structure.style
+        let Sample { structure, mut rows } = sample;
+        if let Style::Delimited { separator: Some(separator), .. } = structure.style
             && structure.habit != Habit::Quotes
         {
             stray::rejoin_sample(&mut rows, structure.span, separator);
         }
         // In a row that still has cells to spare, some stand in the wrong column.
-        let mut sound: Vec<&Row> = rows
-            .iter()
-            .filter(|row| row.extent() <= structure.span)
-            .collect();
+        let mut sound: Vec<&Row> = rows.iter().filter(|row| row.extent() <= structure.span).collect();
         if sound.is_empty() {
             sound.extend(&rows);
         }
-        let profiles: Vec<Profile> = (0..structure.headers.len())
-            .map(|column| Profile::new(&sound, column))
-            .collect();
+        let profiles: Vec<Profile> = (0..structure.headers.len()).map(|column| Profile::new(&sound, column)).collect();
         let file = table.name.clone();
         let chooser = Chooser {
             file: &file,
@@ -173,18 +145,11 @@ impl Layout {
         };
         let picks = chooser.choose()?;
         let kinds = profiles.iter().map(|profile| profile.kind).collect();
-        Ok(Self {
-            structure,
-            picks,
-            kinds,
-        })
+        Ok(Self { structure, picks, kinds })
     }
 
     /// The header used for `role`, or nothing.
     pub fn header(&self, role: Role) -> String {
-        self.picks
-            .first(role)
-            .map(|column| self.structure.headers[column].clone())
-            .unwrap_or_default()
+        self.picks.first(role).map(|column| self.structure.headers[column].clone()).unwrap_or_default()
     }
 }

@@ -24,14 +24,14 @@ fn ranked_names(role: Role) -> &'static [&'static str] {
             "评论 评价 点评 文本 正文 评语 短评 心得 reviews comments contents sentence feedback texta",
             "内容 留言 反馈 body message txt",
         ],
-        Role::FollowUp => &[
-            "追评 追评内容 追加评论 追加评价 追加内容 追加评论内容 追加评价内容 买家追评 用户追评 followup \
+        Role::FollowUp => {
+            &["追评 追评内容 追加评论 追加评价 追加内容 追加评论内容 追加评价内容 买家追评 用户追评 followup \
              followuptext append appendcomment appendcontent appendcommentcontent appendreview \
              aftercomment aftercontent aftercommentcontent afterusercomment afterusercommentcontent \
              afterusercommenthafterusercommentcontent commentinfoaftercommentcontent \
              appendedfeedappendedfeedback additionalcomment addcomment followcontent \
-             secondcomment",
-        ],
+             secondcomment"]
+        }
         Role::Label => &[
             "label labels 情感标签",
             "sentiment polarity 情感 情感倾向 情感极性 情感分类 情感类别 极性",
@@ -62,11 +62,7 @@ fn ranked_names(role: Role) -> &'static [&'static str] {
             "店铺id shopid",
             "品牌 brand",
         ],
-        Role::Id => &[
-            "评论id 评价id 评论编号 评价编号 点评id commentid reviewid rateid",
-            "id",
-            "guid",
-        ],
+        Role::Id => &["评论id 评价id 评论编号 评价编号 点评id commentid reviewid rateid", "id", "guid"],
     }
 }
 
@@ -108,17 +104,10 @@ fn near_misses(role: Role) -> &'static str {
 }
 
 static KNOWN: LazyLock<HashMap<&str, Option<(Role, usize)>>> = LazyLock::new(|| {
-    let mut known: HashMap<_, _> = OTHER_NAMES
-        .split_whitespace()
-        .map(|name| (name, None))
-        .collect();
+    let mut known: HashMap<_, _> = OTHER_NAMES.split_whitespace().map(|name| (name, None)).collect();
     for role in Role::ALL {
         for (rank, names) in ranked_names(role).iter().enumerate() {
-            known.extend(
-                names
-                    .split_whitespace()
-                    .map(|name| (name, Some((role, rank)))),
-            );
+            known.extend(names.split_whitespace().map(|name| (name, Some((role, rank)))));
         }
     }
     known
@@ -128,33 +117,17 @@ static KNOWN: LazyLock<HashMap<&str, Option<(Role, usize)>>> = LazyLock::new(|| 
 pub fn normalise(header: &str) -> String {
     const TRADITIONAL: &str = "評論內時間級價稱產號點數標籤發編類買戶復覆樣規詳極傾";
     const SIMPLIFIED: &str = "评论内时间级价称产号点数标签发编类买户复复样规详极倾";
-    let simplify = |c| {
-        TRADITIONAL
-            .chars()
-            .zip(SIMPLIFIED.chars())
-            .find(|pair| pair.0 == c)
-            .map_or(c, |pair| pair.1)
-    };
-    let folded = header
-        .trim_start()
-        .trim_start_matches(['(', '（'])
-        .chars()
-        .take(100)
-        .map(fold);
-    let letters = folded
-        .take_while(|c| *c != '(')
-        .filter(|c| c.is_alphanumeric());
-    letters
-        .map(|c| if c.is_ascii() { c } else { simplify(c) })
-        .collect()
+    let simplify = |c| TRADITIONAL.chars().zip(SIMPLIFIED.chars()).find(|pair| pair.0 == c).map_or(c, |pair| pair.1);
+    let folded = header.trim_start().trim_start_matches(['(', '（']).chars().take(100).map(fold);
+    let letters = folded.take_while(|c| *c != '(').filter(|c| c.is_alphanumeric());
+    letters.map(|c| if c.is_ascii() { c } else { simplify(c) }).collect()
 }
 
 fn exact(header: &str) -> Option<Option<(Role, usize)>> {
     KNOWN.get(&*normalise(header)).copied().or_else(|| {
         // `commentInfo.commentData` is `commentData`, but `user.id` is not `id`.
         let (parent, key) = header.split_once('.')?;
-        let is_neutral =
-            ["commentinfo", "comment", "review", "data", "source"].contains(&&*normalise(parent));
+        let is_neutral = ["commentinfo", "comment", "review", "data", "source"].contains(&&*normalise(parent));
         is_neutral.then(|| exact(key))?
     })
 }
@@ -162,14 +135,10 @@ fn exact(header: &str) -> Option<Option<(Role, usize)>> {
 /// How well `header` names `role`; lower is better.
 pub fn rank(header: &str, role: Role) -> Option<usize> {
     if let Some(known) = exact(header) {
-        return known
-            .filter(|(found, _)| *found == role)
-            .map(|(_, rank)| rank);
+        return known.filter(|(found, _)| *found == role).map(|(_, rank)| rank);
     }
     let name = normalise(header);
-    let ends_well = endings(role)
-        .split_whitespace()
-        .any(|ending| name.ends_with(ending));
+    let ends_well = endings(role).split_whitespace().any(|ending| name.ends_with(ending));
     (ends_well && !is_near_miss(header, role)).then_some(ENDING)
 }
 
@@ -179,22 +148,16 @@ pub fn is_known(header: &str) -> bool {
 
 /// Whether `header` is one of the listed names for `role`.
 pub fn is_named(header: &str, role: Role) -> bool {
-    exact(header)
-        .flatten()
-        .is_some_and(|(found, _)| found == role)
+    exact(header).flatten().is_some_and(|(found, _)| found == role)
 }
 
 pub fn is_near_miss(header: &str, role: Role) -> bool {
     let name = normalise(header);
-    near_misses(role)
-        .split_whitespace()
-        .any(|part| name.contains(part))
+    near_misses(role).split_whitespace().any(|part| name.contains(part))
 }
 
 /// Whether a JSON key holds what sellers or other users answered.
 pub fn is_reply(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    ["reply", "replies", "回复"]
-        .iter()
-        .any(|part| key.contains(part))
+    ["reply", "replies", "回复"].iter().any(|part| key.contains(part))
 }

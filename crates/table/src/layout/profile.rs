@@ -16,21 +16,11 @@ pub struct Profile<'a> {
 
 impl<'a> Profile<'a> {
     pub fn new(rows: &[&'a Row], column: usize) -> Self {
-        let cells = rows
-            .iter()
-            .map(|row| row.cell(column))
-            .map(|cell| (cell, Kind::of(cell)));
-        let (values, kinds): (Vec<_>, Vec<_>) =
-            cells.filter(|(_, kind)| *kind != Kind::Missing).unzip();
+        let cells = rows.iter().map(|row| row.cell(column)).map(|cell| (cell, Kind::of(cell)));
+        let (values, kinds): (Vec<_>, Vec<_>) = cells.filter(|(_, kind)| *kind != Kind::Missing).unzip();
         let count = |kind: &Kind| kinds.iter().filter(|found| *found == kind).count();
-        let commonest = Kind::ALL
-            .into_iter()
-            .max_by_key(count)
-            .filter(|_| !values.is_empty());
-        Self {
-            values,
-            kind: commonest.unwrap_or(Kind::Missing),
-        }
+        let commonest = Kind::ALL.into_iter().max_by_key(count).filter(|_| !values.is_empty());
+        Self { values, kind: commonest.unwrap_or(Kind::Missing) }
     }
 
     /// Whether the column has values and four in five of them pass `test`.
@@ -44,34 +34,18 @@ impl<'a> Profile<'a> {
     }
 
     pub fn prose_share(&self) -> f64 {
-        let prose = self
-            .values
-            .iter()
-            .filter(|cell| reads_as_prose(&cell.as_text()))
-            .count();
+        let prose = self.values.iter().filter(|cell| reads_as_prose(&cell.as_text())).count();
         prose as f64 / self.values.len().max(1) as f64
     }
 
     /// How much varied writing the column holds. Names, titles and sellers' replies count for less.
     pub fn writing(&self) -> usize {
         let weigh = |text: &Cow<str>| {
-            let words =
-                text.chars().filter(|c| is_chinese(*c)).count() + text.trim().matches(' ').count();
-            let addresses_buyer = ["您", "亲，", "亲爱的"]
-                .iter()
-                .any(|word| text.contains(word));
-            words.min(60)
-                * if reads_as_prose(text) && !addresses_buyer {
-                    10
-                } else {
-                    1
-                }
+            let words = text.chars().filter(|c| is_chinese(*c)).count() + text.trim().matches(' ').count();
+            let addresses_buyer = ["您", "亲，", "亲爱的"].iter().any(|word| text.contains(word));
+            words.min(60) * if reads_as_prose(text) && !addresses_buyer { 10 } else { 1 }
         };
-        if self.kind == Kind::Text {
-            self.distinct().iter().map(weigh).sum()
-        } else {
-            0
-        }
+        if self.kind == Kind::Text { self.distinct().iter().map(weigh).sum() } else { 0 }
     }
 }
 

@@ -17,18 +17,9 @@ pub enum Habit {
 impl Habit {
     pub fn of(rows: &[Row], separator: char, span: usize, has_header: bool) -> Self {
         let needed_quotes = |cell: &Cell| cell.as_text().contains([separator, '\n']);
-        if rows
-            .iter()
-            .any(|row| row.quoted && row.cells.iter().any(needed_quotes))
-        {
+        if rows.iter().any(|row| row.quoted && row.cells.iter().any(needed_quotes)) {
             Self::Quotes
-        } else if !has_header
-            || rows
-                .iter()
-                .filter(|row| likely_text(row, span).is_some())
-                .count()
-                > 1
-        {
+        } else if !has_header || rows.iter().filter(|row| likely_text(row, span).is_some()).count() > 1 {
             Self::LeavesBare
         } else {
             Self::Unknown
@@ -39,11 +30,7 @@ impl Habit {
 /// Where the text starts in a row with more than `span` cells, going by the row alone: at the run
 /// of cells that reads most like a review.
 pub fn likely_text(row: &Row, span: usize) -> Option<usize> {
-    let surplus = row
-        .cells
-        .len()
-        .checked_sub(span)
-        .filter(|surplus| (1..200).contains(surplus))?;
+    let surplus = row.cells.len().checked_sub(span).filter(|surplus| (1..200).contains(surplus))?;
     let worth = |cell: &Cell| match Kind::of(cell) {
         Kind::Text if reads_as_prose(&cell.as_text()) => 3,
         Kind::Text => 2 * i32::from(cell.as_text().contains(is_chinese)),
@@ -51,20 +38,14 @@ pub fn likely_text(row: &Row, span: usize) -> Option<usize> {
         _ => -1,
     };
     let worths: Vec<i32> = row.cells.iter().map(worth).collect();
-    let runs = worths
-        .windows(surplus + 1)
-        .map(|run| run.iter().sum::<i32>());
+    let runs = worths.windows(surplus + 1).map(|run| run.iter().sum::<i32>());
     let (start, best) = runs.enumerate().max_by_key(|(_, worth)| *worth)?;
     (best >= 4 && !row.quoted).then_some(start)
 }
 
 /// How many cells after column `text` belong to it, going by the `kinds` of the later columns.
 pub fn pieces(row: &Row, text: usize, kinds: &[Kind], span: usize, habit: Habit) -> Option<usize> {
-    let surplus = row
-        .cells
-        .len()
-        .checked_sub(span)
-        .filter(|surplus| *surplus > 0 && !row.quoted)?;
+    let surplus = row.cells.len().checked_sub(span).filter(|surplus| *surplus > 0 && !row.quoted)?;
     let fit = |shift: usize| -> isize {
         let later = kinds.iter().enumerate().take(span).skip(text + 1);
         let agreement = |(column, kind): (usize, &Kind)| match Kind::of(row.cell(column + shift)) {
@@ -77,18 +58,11 @@ pub fn pieces(row: &Row, text: usize, kinds: &[Kind], span: usize, habit: Habit)
     };
     // Blank cells at the end may be real columns, or only separators.
     let least = row.extent().saturating_sub(span);
-    let shift = if fit(least) > fit(surplus) {
-        least
-    } else {
-        surplus
-    };
+    let shift = if fit(least) > fit(surplus) { least } else { surplus };
     let wins_tie = match habit {
         Habit::Quotes => false,
         Habit::LeavesBare => true,
-        Habit::Unknown => {
-            least > 0
-                && (1..=shift).any(|piece| row.cell(text + piece).as_text().contains(is_chinese))
-        }
+        Habit::Unknown => least > 0 && (1..=shift).any(|piece| row.cell(text + piece).as_text().contains(is_chinese)),
     };
     (shift > 0 && fit(shift) + isize::from(wins_tie) > fit(0)).then_some(shift)
 }
@@ -99,16 +73,10 @@ pub fn rejoin_sample(rows: &mut [Row], span: usize, separator: char) {
     for start in rows.iter().filter_map(|row| likely_text(row, span)) {
         votes[start] += 1;
     }
-    let Some(text) = (0..span)
-        .filter(|column| votes[*column] > 0)
-        .max_by_key(|column| votes[*column])
-    else {
+    let Some(text) = (0..span).filter(|column| votes[*column] > 0).max_by_key(|column| votes[*column]) else {
         return;
     };
-    for row in rows
-        .iter_mut()
-        .filter(|row| likely_text(row, span) == Some(text))
-    {
+    for row in rows.iter_mut().filter(|row| likely_text(row, span) == Some(text)) {
         rejoin(row, text, row.cells.len() - span, separator);
     }
 }

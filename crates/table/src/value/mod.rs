@@ -56,14 +56,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] = [
-        Self::Missing,
-        Self::Number,
-        Self::Date,
-        Self::Stars,
-        Self::Polarity,
-        Self::Text,
-    ];
+    pub const ALL: [Self; 6] = [Self::Missing, Self::Number, Self::Date, Self::Stars, Self::Polarity, Self::Text];
 
     pub fn of(cell: &Cell) -> Self {
         match cell {
@@ -98,41 +91,21 @@ pub fn bare(cell: &Cell) -> Option<Cow<'_, str>> {
     let Cell::Text(text) = cell else {
         return Some(cell.as_text()).filter(|text| !text.is_empty());
     };
-    let trim = |text| {
-        str::trim_matches(text, |c: char| {
-            c.is_whitespace() || c.is_control() || c == '\u{200b}'
-        })
-    };
+    let trim = |text| str::trim_matches(text, |c: char| c.is_whitespace() || c.is_control() || c == '\u{200b}');
     let text = trim(text);
-    let unwrapped = [
-        ("=\"", "\""),
-        ("['", "']"),
-        ("[\"", "\"]"),
-        ("'", "'"),
-        ("'", ""),
-    ]
-    .iter()
-    .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));
+    let unwrapped = [("=\"", "\""), ("['", "']"), ("[\"", "\"]"), ("'", "'"), ("'", "")]
+        .iter()
+        .find_map(|(open, close)| text.strip_prefix(open)?.strip_suffix(close));
     let text = trim(unwrapped.unwrap_or(text));
-    let spreadsheet_error = [
-        "#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!",
-    ]
-    .contains(&text);
-    let missing = spreadsheet_error
-        || MISSING
-            .iter()
-            .any(|marker| text.eq_ignore_ascii_case(marker));
+    let spreadsheet_error = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"].contains(&text);
+    let missing = spreadsheet_error || MISSING.iter().any(|marker| text.eq_ignore_ascii_case(marker));
     (!missing).then_some(text.into())
 }
 
 /// [`bare`], in lower case and without full-width forms.
 pub fn plain(cell: &Cell) -> Option<Cow<'_, str>> {
     let text = bare(cell)?;
-    if text.chars().all(|c| fold(c) == c) {
-        Some(text)
-    } else {
-        Some(text.chars().map(fold).collect())
-    }
+    if text.chars().all(|c| fold(c) == c) { Some(text) } else { Some(text.chars().map(fold).collect()) }
 }
 
 pub fn fold(character: char) -> char {
@@ -166,28 +139,12 @@ pub fn rating(cell: &Cell) -> Option<stars::Rating> {
 /// `positive`, `neutral` or `negative`, if `label` is a usual word for one of them.
 pub fn polarity(label: &str) -> Option<&'static str> {
     const WORDS: [(&str, &[&str]); 3] = [
-        (
-            "positive",
-            &[
-                "positive", "pos", "好评", "好評", "正面", "正向", "积极", "積極",
-            ],
-        ),
-        (
-            "neutral",
-            &["neutral", "neu", "中评", "中評", "中性", "中立"],
-        ),
-        (
-            "negative",
-            &[
-                "negative", "neg", "差评", "差評", "负面", "負面", "负向", "消极", "消極",
-            ],
-        ),
+        ("positive", &["positive", "pos", "好评", "好評", "正面", "正向", "积极", "積極"]),
+        ("neutral", &["neutral", "neu", "中评", "中評", "中性", "中立"]),
+        ("negative", &["negative", "neg", "差评", "差評", "负面", "負面", "负向", "消极", "消極"]),
     ];
     let matches = |words: &[&str]| words.iter().any(|word| label.eq_ignore_ascii_case(word));
-    WORDS
-        .iter()
-        .find(|(_, words)| matches(words))
-        .map(|(name, _)| *name)
+    WORDS.iter().find(|(_, words)| matches(words)).map(|(name, _)| *name)
 }
 
 pub fn is_chinese(character: char) -> bool {

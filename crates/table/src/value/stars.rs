@@ -24,10 +24,9 @@ impl Rating {
 pub fn parse(text: &str) -> Option<Rating> {
     match decimal(text) {
         Some(value) => Some(Rating::Number(value)),
-        None => symbols(text)
-            .map(Rating::Stars)
-            .or_else(|| with_unit(text).map(Rating::Stars))
-            .or_else(|| css_class(text)),
+        None => {
+            symbols(text).map(Rating::Stars).or_else(|| with_unit(text).map(Rating::Stars)).or_else(|| css_class(text))
+        }
     }
 }
 
@@ -67,35 +66,23 @@ fn with_unit(text: &str) -> Option<f64> {
     if text == "半星" {
         return Some(0.5);
     }
-    let (text, half) = text
-        .strip_suffix('半')
-        .map_or((text, 0.0), |whole| (whole, 0.5));
-    let count = UNITS
-        .iter()
-        .find_map(|unit| text.strip_suffix(unit))?
-        .trim();
-    let numeral = ["零", "一", "二", "三", "四", "五"]
-        .iter()
-        .position(|word| *word == count.replace('两', "二"));
+    let (text, half) = text.strip_suffix('半').map_or((text, 0.0), |whole| (whole, 0.5));
+    let count = UNITS.iter().find_map(|unit| text.strip_suffix(unit))?.trim();
+    let numeral = ["零", "一", "二", "三", "四", "五"].iter().position(|word| *word == count.replace('两', "二"));
     Some(decimal(count).or(numeral.map(|value| value as f64))? + half)
 }
 
 /// JD's `comment-star star5`, and Dianping's `sml-rank-stars sml-str40`, which counts in tenths.
 fn css_class(text: &str) -> Option<Rating> {
-    text.split(' ')
-        .filter(|_| text.is_ascii())
-        .find_map(|class| {
-            let (name, digits) = class.split_at(class.find(|c: char| c.is_ascii_digit())?);
-            let (name, value) = (name.trim_end_matches(['-', '_']), number(digits)?);
-            if ["sml-str", "mid-str", "irr-star"].contains(&name) {
-                Some(Rating::Stars(value / 10.0))
-            } else {
-                ["star", "stars", "allstar"]
-                    .iter()
-                    .any(|word| name.ends_with(word))
-                    .then_some(Rating::Number(value))
-            }
-        })
+    text.split(' ').filter(|_| text.is_ascii()).find_map(|class| {
+        let (name, digits) = class.split_at(class.find(|c: char| c.is_ascii_digit())?);
+        let (name, value) = (name.trim_end_matches(['-', '_']), number(digits)?);
+        if ["sml-str", "mid-str", "irr-star"].contains(&name) {
+            Some(Rating::Stars(value / 10.0))
+        } else {
+            ["star", "stars", "allstar"].iter().any(|word| name.ends_with(word)).then_some(Rating::Number(value))
+        }
+    })
 }
 
 #[cfg(test)]
@@ -126,22 +113,14 @@ mod tests {
             ("sml-rank-stars sml-str35 star", 3.5),
         ];
         for (text, stars) in spellings {
-            assert_eq!(
-                parse(text).and_then(|rating| rating.stars(false)),
-                Some(stars),
-                "{text}"
-            );
+            assert_eq!(parse(text).and_then(|rating| rating.stars(false)), Some(stars), "{text}");
         }
     }
 
     #[test]
     fn words_and_numbers_off_the_scale_are_no_rating() {
         for text in ["三星手机", "满分", "7", "-1", "8分", "0.2", "start5"] {
-            assert_eq!(
-                parse(text).and_then(|rating| rating.stars(false)),
-                None,
-                "{text}"
-            );
+            assert_eq!(parse(text).and_then(|rating| rating.stars(false)), None, "{text}");
         }
     }
 }

@@ -13,16 +13,12 @@ pub struct CsvWriter<W: Write> {
 impl<W: Write> CsvWriter<W> {
     /// For pipes: no byte-order mark.
     pub fn new(output: W) -> Self {
-        Self {
-            csv: csv::WriterBuilder::new().flexible(true).from_writer(output),
-        }
+        Self { csv: csv::WriterBuilder::new().flexible(true).from_writer(output) }
     }
 
     /// For files: Chinese Excel reads CSV as GBK unless it starts with a byte-order mark.
     pub fn with_bom(mut output: W) -> Result<Self> {
-        output
-            .write_all("\u{feff}".as_bytes())
-            .map_err(output_failed)?;
+        output.write_all("\u{feff}".as_bytes()).map_err(output_failed)?;
         Ok(Self::new(output))
     }
 
@@ -51,9 +47,7 @@ impl<W: Write> CsvWriter<W> {
 
     /// Flushes, and gives the output back.
     pub fn finish(self) -> Result<W> {
-        self.csv
-            .into_inner()
-            .map_err(|error| output_failed(error.into_error()))
+        self.csv.into_inner().map_err(|error| output_failed(error.into_error()))
     }
 }
 

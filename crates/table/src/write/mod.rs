@@ -12,8 +12,5 @@ use crate::Error;
 
 /// For writers that do not know their file's name.
 fn output_failed(cause: std::io::Error) -> Error {
-    Error::Write {
-        file: "the output".to_owned(),
-        cause,
-    }
+    Error::Write { file: "the output".to_owned(), cause }
 }

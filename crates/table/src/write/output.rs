@@ -28,31 +28,19 @@ impl OutputFile {
         let existing = fs::metadata(target).ok();
         let is_file = existing.as_ref().is_some_and(fs::Metadata::is_file);
         if is_file && inputs.iter().any(|input| is_same_file(input, target)) {
-            return Err(Error::OutputIsInput {
-                file: target.display().to_string(),
-            });
+            return Err(Error::OutputIsInput { file: target.display().to_string() });
         }
         let (file, replaces) = if existing.is_some() && (!is_file || is_descriptor(target)) {
             (OpenOptions::new().append(true).open(target), None)
         } else if existing.is_some_and(|found| found.permissions().readonly()) {
-            (
-                Err(io::Error::new(
-                    io::ErrorKind::PermissionDenied,
-                    "it is read-only",
-                )),
-                None,
-            )
+            (Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only")), None)
         } else {
             let real = fs::canonicalize(target).unwrap_or_else(|_| target.to_owned());
             // A file with no name, so that even a killed run leaves nothing behind.
             (tempfile::tempfile_in(folder_of(&real)), Some(real))
         };
         let file = BufWriter::with_capacity(64 * 1024, file.map_err(failed)?);
-        Ok(Self {
-            file,
-            target: target.to_owned(),
-            replaces,
-        })
+        Ok(Self { file, target: target.to_owned(), replaces })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,12 +50,8 @@ impl OutputFile {
     /// Puts the file in its target's place.
     pub fn commit(self) -> Result<()> {
         let failed = |cause| write_failed(&self.target, cause);
-        let file = self
-            .file
-            .into_inner()
-            .map_err(|error| failed(error.into_error()))?;
-        self.replaces
-            .map_or(Ok(()), |real| replace(&real, file).map_err(failed))
+        let file = self.file.into_inner().map_err(|error| failed(error.into_error()))?;
+        self.replaces.map_or(Ok(()), |real| replace(&real, file).map_err(failed))
     }
 
     /// The writers above this one do not know which file they fill.
@@ -88,9 +72,8 @@ impl Write for OutputFile {
 
 fn replace(target: &Path, mut content: File) -> io::Result<()> {
     // `tempfile` would by itself make a file that only its owner can read.
-    let mut draft = tempfile::Builder::new()
-        .prefix(".haoping-")
-        .make_in(folder_of(target), |path| File::create_new(path))?;
+    let mut draft =
+        tempfile::Builder::new().prefix(".haoping-").make_in(folder_of(target), |path| File::create_new(path))?;
     if let Ok(existing) = fs::metadata(target) {
         draft.as_file().set_permissions(existing.permissions())?;
     }
@@ -101,17 +84,13 @@ fn replace(target: &Path, mut content: File) -> io::Result<()> {
 }
 
 fn folder_of(file: &Path) -> &Path {
-    file.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// `/dev/stdout` leads to an ordinary file when the shell redirects it, and the shell holds that
 /// file open.
 fn is_descriptor(target: &Path) -> bool {
-    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-        .iter()
-        .any(|start| target.starts_with(start))
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| target.starts_with(start))
 }
 
 fn is_same_file(input: &Source, target: &Path) -> bool {
@@ -125,8 +104,5 @@ fn is_same_file(input: &Source, target: &Path) -> bool {
 }
 
 fn write_failed(target: &Path, cause: io::Error) -> Error {
-    Error::Write {
-        file: target.display().to_string(),
-        cause,
-    }
+    Error::Write { file: target.display().to_string(), cause }
 }

@@ -36,16 +36,8 @@ pub struct WorkbookWriter<W: Write + Send> {
 impl<W: Write + Send> WorkbookWriter<W> {
     /// Starts a sheet whose header is `original` followed by `results`. A result that is called as
     /// an original column is gets a number, as in `label (2)`.
-    pub fn new(
-        output: W,
-        sheet: &str,
-        original: &[impl AsRef<str>],
-        results: &[impl AsRef<str>],
-    ) -> Result<Self> {
-        let mut header: Vec<String> = original
-            .iter()
-            .map(|name| name.as_ref().to_owned())
-            .collect();
+    pub fn new(output: W, sheet: &str, original: &[impl AsRef<str>], results: &[impl AsRef<str>]) -> Result<Self> {
+        let mut header: Vec<String> = original.iter().map(|name| name.as_ref().to_owned()).collect();
         for name in results.iter().map(AsRef::as_ref) {
             let mut candidates = (1..).map(|count| numbered(name, count));
             header.extend(candidates.find(|candidate| !header.contains(candidate)));
@@ -73,17 +65,11 @@ impl<W: Write + Send> WorkbookWriter<W> {
     pub fn write_row(&mut self, original: &[Cell], results: &[Cell]) -> Result<()> {
         let (named, surplus) = original.split_at(original.len().min(self.originals));
         let after_results = self.originals + self.results.max(results.len());
-        let cells = (0..)
-            .zip(named)
-            .chain((self.originals..).zip(results))
-            .chain((after_results..).zip(surplus));
+        let cells = (0..).zip(named).chain((self.originals..).zip(results)).chain((after_results..).zip(surplus));
         self.write_cells(cells).map_err(failed)
     }
 
-    fn write_cells<'a>(
-        &mut self,
-        cells: impl Iterator<Item = (usize, &'a Cell)>,
-    ) -> Result<(), XlsxError> {
+    fn write_cells<'a>(&mut self, cells: impl Iterator<Item = (usize, &'a Cell)>) -> Result<(), XlsxError> {
         let row = self.main.next_row(&mut self.book)?;
         for (column, cell) in cells {
             let column = u16::try_from(column).unwrap_or(u16::MAX);
@@ -97,11 +83,8 @@ impl<W: Write + Send> WorkbookWriter<W> {
             self.main.sheet().write_string(row, column, first)?;
             let mut part = 1;
             while !rest.is_empty() {
-                let address = format!(
-                    "{}!{}",
-                    quote_sheet_name(&self.main.sheet().name()),
-                    row_col_to_cell(row, column)
-                );
+                let address =
+                    format!("{}!{}", quote_sheet_name(&self.main.sheet().name()), row_col_to_cell(row, column));
                 let piece;
                 (piece, rest) = cut(rest);
                 part += 1;
@@ -139,24 +122,15 @@ struct Sheets {
 
 impl Sheets {
     fn new(name: &str, header: Vec<String>) -> Self {
-        Self {
-            name: name.to_owned(),
-            header,
-            sheets: Vec::new(),
-            capacity: SHEET_ROWS,
-        }
+        Self { name: name.to_owned(), header, sheets: Vec::new(), capacity: SHEET_ROWS }
     }
 
     fn start_sheet(&mut self, book: &mut Workbook) -> Result<(), XlsxError> {
         let mut sheet = book.new_worksheet_with_constant_memory()?;
-        sheet
-            .set_name(numbered(&self.name, self.sheets.len() + 1))?
-            .set_freeze_panes(1, 0)?;
+        sheet.set_name(numbered(&self.name, self.sheets.len() + 1))?.set_freeze_panes(1, 0)?;
         let bold = Format::new().set_bold();
         for (column, name) in (0..=u16::MAX).zip(&self.header) {
-            let is_review = [Role::Text, Role::FollowUp]
-                .iter()
-                .any(|role| is_named(name, *role));
+            let is_review = [Role::Text, Role::FollowUp].iter().any(|role| is_named(name, *role));
             sheet.set_column_width(column, if is_review { 60 } else { 20 })?;
             sheet.write_string_with_format(0, column, cut(name).0, &bold)?;
         }
@@ -165,11 +139,7 @@ impl Sheets {
     }
 
     fn next_row(&mut self, book: &mut Workbook) -> Result<u32, XlsxError> {
-        if self
-            .sheets
-            .last()
-            .is_none_or(|(_, rows)| *rows == self.capacity)
-        {
+        if self.sheets.last().is_none_or(|(_, rows)| *rows == self.capacity) {
             self.start_sheet(book)?;
         }
         let last = self.sheets.len() - 1;
@@ -201,20 +171,10 @@ struct Formats {
 impl Formats {
     fn new() -> Self {
         let format = |pattern| Format::new().set_num_format(pattern);
-        Self {
-            day: format("yyyy-mm-dd"),
-            moment: format("yyyy-mm-dd hh:mm:ss"),
-            all_digits: format("0"),
-        }
+        Self { day: format("yyyy-mm-dd"), moment: format("yyyy-mm-dd hh:mm:ss"), all_digits: format("0") }
     }
 
-    fn write(
-        &self,
-        sheet: &mut Worksheet,
-        row: u32,
-        column: u16,
-        cell: &Cell,
-    ) -> Result<(), XlsxError> {
+    fn write(&self, sheet: &mut Worksheet, row: u32, column: u16, cell: &Cell) -> Result<(), XlsxError> {
         match *cell {
             Cell::Empty => return Ok(()),
             // Excel shows 12 digits as 1.2E+11, and keeps only 15.
@@ -227,11 +187,7 @@ impl Formats {
             Cell::Number(value) if value.is_finite() => sheet.write_number(row, column, value),
             Cell::Bool(value) => sheet.write_boolean(row, column, value),
             Cell::Date(date) if (1901..10_000).contains(&date.day.year()) => {
-                let format = if date.time.is_some() {
-                    &self.moment
-                } else {
-                    &self.day
-                };
+                let format = if date.time.is_some() { &self.moment } else { &self.day };
                 sheet.write_number_with_format(row, column, serial(date), format)
             }
             _ => sheet.write_string(row, column, cell.as_text()),
@@ -261,11 +217,7 @@ fn cut(text: &str) -> (&str, &str) {
 }
 
 fn numbered(name: &str, count: usize) -> String {
-    if count == 1 {
-        name.to_owned()
-    } else {
-        format!("{name} ({count})")
-    }
+    if count == 1 { name.to_owned() } else { format!("{name} ({count})") }
 }
 
 fn failed(error: XlsxError) -> Error {
@@ -285,16 +237,12 @@ mod tests {
         let mut writer = WorkbookWriter::new(Vec::new(), "评论", &["评论内容"], &["结果"]).unwrap();
         writer.main.capacity = 3;
         for index in 0..5 {
-            writer
-                .write_row(&[format!("第{index}条").into()], &["ok".into()])
-                .unwrap();
+            writer.write_row(&[format!("第{index}条").into()], &["ok".into()]).unwrap();
         }
         let file = Source::bytes("a.xlsx", writer.finish().unwrap());
         let reviews = Reviews::open(&[file], &ReadOptions::default()).unwrap();
-        let found: Vec<String> = reviews
-            .map(Result::unwrap)
-            .map(|review| format!("{} {}", review.place, review.text))
-            .collect();
+        let found: Vec<String> =
+            reviews.map(Result::unwrap).map(|review| format!("{} {}", review.place, review.text)).collect();
         let expected = [
             "a.xlsx, sheet \"评论\", line 2 第0条",
             "a.xlsx, sheet \"评论\", line 3 第1条",

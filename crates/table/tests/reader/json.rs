@@ -14,10 +14,8 @@ const JD: &str = r#"{"score": 0, "maxPage": 9,
    "replies": [{"content": "感谢您"}], "afterUserComment": {"id": 7, "content": "漏水了"}},
   {"id": 2, "content": "太吵", "score": 1, "creationTime": "2024-03-10 08:00:00", "referenceName": "空调",
    "afterUserComment": {"hAfterUserComment": {"content": "修好了"}}}]}"#;
-const JD_REVIEWS: [&str; 2] = [
-    "很好|+漏水了|5|2024-03-09 18:05:00|空调|#1",
-    "太吵|+修好了|1|2024-03-10 08:00:00|空调|#2",
-];
+const JD_REVIEWS: [&str; 2] =
+    ["很好|+漏水了|5|2024-03-09 18:05:00|空调|#1", "太吵|+修好了|1|2024-03-10 08:00:00|空调|#2"];
 const NEWER_JD: &str = r#"{"result": {"floors": [{"data": {"text": "好评度"}}, {"data": [{"commentInfo":
   {"commentId": "3", "commentData": "还行", "commentScore": "3", "commentDate": "2025-01-02 10:00:00"}}]}]}}"#;
 const TMALL: &str = r#"jsonp128({"rateDetail": {"rateList": [{"id": 4, "rateContent": "猫爱吃", "auctionSku": "鸡肉味",
@@ -38,16 +36,9 @@ fn every_layout_of_records_gives_the_same_reviews() {
         r#"[["text", "stars"], ["很好", 5], ["很差", 1]]"#,
     ];
     for file in layouts {
-        assert_eq!(
-            brief(&read("standard input", file)),
-            ["很好|5", "很差|1"],
-            "{file}"
-        );
+        assert_eq!(brief(&read("standard input", file)), ["很好|5", "很差|1"], "{file}");
     }
-    assert_eq!(
-        texts("a.json", r#"["很好", null, "很差"]"#),
-        ["很好", "", "很差"]
-    );
+    assert_eq!(texts("a.json", r#"["很好", null, "很差"]"#), ["很好", "", "很差"]);
 }
 
 #[test]
@@ -64,10 +55,7 @@ fn reviews_inherit_the_product_that_encloses_them() {
 
 #[test]
 fn long_ids_and_half_emoji_survive() {
-    let reviews = read(
-        "a.jsonl",
-        r#"{"id": 123456789012345678901234, "text": "好\ud83d"}"#,
-    );
+    let reviews = read("a.jsonl", r#"{"id": 123456789012345678901234, "text": "好\ud83d"}"#);
     assert_eq!(reviews[0].id.as_deref(), Some("123456789012345678901234"));
     assert!(reviews[0].text.starts_with("好\u{fffd}"));
 }
@@ -80,32 +68,11 @@ fn a_key_that_first_appears_late_is_found() {
 
 #[test]
 fn comment_pages_give_follow_ups_and_no_replies() {
-    let file = format!(
-        "fetchJSON_comment98({JD});\ncb({{\"code\": 605}});cb({{\"comments\": []}});{NEWER_JD}"
-    );
-    let options = ReadOptions {
-        keep_cells: true,
-        ..ReadOptions::default()
-    };
-    let reviews: Vec<_> = open("pages.txt", file, &options)
-        .unwrap()
-        .map(Result::unwrap)
-        .collect();
-    assert_eq!(
-        brief(&reviews),
-        [
-            JD_REVIEWS[0],
-            JD_REVIEWS[1],
-            "还行|3|2025-01-02 10:00:00|#3"
-        ]
-    );
-    assert_eq!(
-        reviews
-            .iter()
-            .map(|review| review.place.line)
-            .collect::<Vec<_>>(),
-        [4, 6, 8]
-    );
+    let file = format!("fetchJSON_comment98({JD});\ncb({{\"code\": 605}});cb({{\"comments\": []}});{NEWER_JD}");
+    let options = ReadOptions { keep_cells: true, ..ReadOptions::default() };
+    let reviews: Vec<_> = open("pages.txt", file, &options).unwrap().map(Result::unwrap).collect();
+    assert_eq!(brief(&reviews), [JD_REVIEWS[0], JD_REVIEWS[1], "还行|3|2025-01-02 10:00:00|#3"]);
+    assert_eq!(reviews.iter().map(|review| review.place.line).collect::<Vec<_>>(), [4, 6, 8]);
     assert!(!format!("{reviews:?}").contains("感谢您"));
     assert_eq!(brief(&read("page.js", TMALL)), [TMALL_REVIEW]);
 }
@@ -120,26 +87,14 @@ fn a_har_file_gives_its_comment_pages_and_nothing_else() {
         json!({"text": gbk, "encoding": "base64"}),
         json!({"text": TMALL}),
     ];
-    let entries: Vec<_> = contents
-        .iter()
-        .map(|content| json!({"response": {"content": content}}))
-        .collect();
+    let entries: Vec<_> = contents.iter().map(|content| json!({"response": {"content": content}})).collect();
     let file = json!({"log": {"comment": "", "entries": entries}}).to_string();
-    assert_eq!(
-        brief(&read("a.har", file)),
-        [JD_REVIEWS[0], JD_REVIEWS[1], TMALL_REVIEW]
-    );
+    assert_eq!(brief(&read("a.har", file)), [JD_REVIEWS[0], JD_REVIEWS[1], TMALL_REVIEW]);
 }
 
 #[test]
 fn broken_json_is_reported_with_its_line() {
-    for broken in [
-        "{\"text\": \"好}",
-        "{\"text\": \"好\"",
-        "{'text': '好'}",
-        "oops",
-        "5",
-    ] {
+    for broken in ["{\"text\": \"好}", "{\"text\": \"好\"", "{'text': '好'}", "oops", "5"] {
         let file = format!("{{\"text\": \"好\"}}\n{broken}\n");
         assert_refused(analyse("a.jsonl", file), &["a.jsonl, line 2:", "JSON"]);
     }

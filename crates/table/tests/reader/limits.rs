@@ -9,10 +9,7 @@ use crate::{analyse, assert_refused, read, texts};
 #[test]
 fn a_very_long_review_is_still_a_row() {
     let long = "很好".repeat(50_000);
-    let files = [
-        ("a.csv", format!("text,stars\n{long},5\n差,1\n")),
-        ("a.json", format!("[\"{long}\", \"差\"]")),
-    ];
+    let files = [("a.csv", format!("text,stars\n{long},5\n差,1\n")), ("a.json", format!("[\"{long}\", \"差\"]"))];
     for (name, file) in files {
         assert_eq!(texts(name, file), [long.as_str(), "差"]);
     }
@@ -28,13 +25,8 @@ fn a_row_past_the_limit_is_refused() {
 
 #[test]
 fn json_nests_up_to_the_limit_and_no_further() {
-    let nested = |depth: usize| {
-        format!(
-            "{{\"text\": \"好\", \"x\": {}{}}}",
-            "[".repeat(depth - 1),
-            "]".repeat(depth - 1)
-        )
-    };
+    let nested =
+        |depth: usize| format!("{{\"text\": \"好\", \"x\": {}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
     assert_eq!(texts("a.json", nested(limits::JSON_DEPTH)), ["好"]);
     for file in [nested(limits::JSON_DEPTH + 1), "[".repeat(1_000_000)] {
         assert_refused(analyse("a.json", file), &["a.json, line 1", "64 levels"]);
@@ -44,10 +36,7 @@ fn json_nests_up_to_the_limit_and_no_further() {
 /// A workbook whose one part claims to unpack to `size` bytes.
 fn claiming(size: u32) -> Vec<u8> {
     let mut file = zipped(&[("xl/workbook.xml", &[b' '; 5000])]);
-    let directory = file
-        .windows(4)
-        .position(|bytes| bytes == b"PK\x01\x02")
-        .unwrap();
+    let directory = file.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
     file[directory + 24..directory + 28].copy_from_slice(&size.to_le_bytes());
     file
 }
@@ -56,10 +45,7 @@ fn claiming(size: u32) -> Vec<u8> {
 fn a_workbook_that_unpacks_to_too_much_is_refused_unread() {
     assert_refused(analyse("a.xlsx", claiming(3 << 30)), &["2048 MB"]);
     assert_refused(analyse("a.xlsx", claiming(500 << 20)), &["200 times"]);
-    assert_refused(
-        analyse("a.xlsx", claiming(10)),
-        &["cannot be read as a workbook"],
-    );
+    assert_refused(analyse("a.xlsx", claiming(10)), &["cannot be read as a workbook"]);
 }
 
 #[test]
@@ -79,27 +65,14 @@ fn repeated_ods_cells_are_counted_before_they_are_written_out() {
         ))
     };
     assert_refused(analyse("a.ods", repeated(90, "好")), &["10000000 cells"]);
-    assert_refused(
-        analyse("a.ods", repeated(1, &"好".repeat(3000))),
-        &["repeated"],
-    );
+    assert_refused(analyse("a.ods", repeated(1, &"好".repeat(3000))), &["repeated"]);
 }
 
 #[test]
 fn cells_far_apart_cost_no_rectangle() {
     let mut book = Workbook::new();
     let sheet = book.add_worksheet();
-    sheet
-        .write_column(0, 0, ["text", "很好"])
-        .unwrap()
-        .write(1_048_575, 15_000, "角落")
-        .unwrap();
+    sheet.write_column(0, 0, ["text", "很好"]).unwrap().write(1_048_575, 15_000, "角落").unwrap();
     let reviews = read("a.xlsx", book.save_to_buffer().unwrap());
-    assert_eq!(
-        reviews
-            .iter()
-            .map(|review| review.place.line)
-            .collect::<Vec<_>>(),
-        [2, 1_048_576]
-    );
+    assert_eq!(reviews.iter().map(|review| review.place.line).collect::<Vec<_>>(), [2, 1_048_576]);
 }

@@ -13,10 +13,7 @@ mod writers;
 use haoping_table::{Purpose, ReadOptions, Result, Review, Reviews, Source};
 
 fn purpose(purpose: Purpose) -> ReadOptions {
-    ReadOptions {
-        purpose,
-        ..ReadOptions::default()
-    }
+    ReadOptions { purpose, ..ReadOptions::default() }
 }
 
 fn open(name: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Result<Reviews> {
@@ -34,10 +31,7 @@ fn read(name: &str, bytes: impl Into<Vec<u8>>) -> Vec<Review> {
 
 #[track_caller]
 fn texts(name: &str, bytes: impl Into<Vec<u8>>) -> Vec<String> {
-    read(name, bytes)
-        .into_iter()
-        .map(|review| review.text)
-        .collect()
+    read(name, bytes).into_iter().map(|review| review.text).collect()
 }
 
 /// Each review as its text followed by whatever else it has, joined by `|`.

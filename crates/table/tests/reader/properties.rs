@@ -35,11 +35,8 @@ const PIECES: [&str; 22] = [
 ];
 
 fn text(random: &mut ChaCha8Rng) -> String {
-    let mut pieces = |count| {
-        (0..random.random_range(0..count))
-            .map(|_| *PIECES.choose(random).unwrap())
-            .collect::<String>()
-    };
+    let mut pieces =
+        |count| (0..random.random_range(0..count)).map(|_| *PIECES.choose(random).unwrap()).collect::<String>();
     format!("{}不错{}", pieces(3), pieces(6))
 }
 
@@ -47,11 +44,7 @@ fn text(random: &mut ChaCha8Rng) -> String {
 fn table(random: &mut ChaCha8Rng) -> Vec<[String; 3]> {
     let rows = random.random_range(1..12);
     let row = |_| {
-        let date = format!(
-            "2024-{:02}-{:02}",
-            random.random_range(1..=12),
-            random.random_range(1..=28)
-        );
+        let date = format!("2024-{:02}-{:02}", random.random_range(1..=12), random.random_range(1..=28));
         [text(random), random.random_range(1..=5).to_string(), date]
     };
     (0..rows).map(row).collect()
@@ -69,53 +62,33 @@ fn csv(rows: &[[String; 3]], random: &mut ChaCha8Rng) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new()
         .flexible(true)
         .delimiter(*b",;\t|".choose(random).unwrap())
-        .terminator(
-            *[csv::Terminator::CRLF, csv::Terminator::Any(b'\n')]
-                .choose(random)
-                .unwrap(),
-        )
-        .quote_style(
-            *[csv::QuoteStyle::Necessary, csv::QuoteStyle::Always]
-                .choose(random)
-                .unwrap(),
-        )
+        .terminator(*[csv::Terminator::CRLF, csv::Terminator::Any(b'\n')].choose(random).unwrap())
+        .quote_style(*[csv::QuoteStyle::Necessary, csv::QuoteStyle::Always].choose(random).unwrap())
         .from_writer(Vec::new());
     if random.random_bool(0.3) {
         writer.write_record(["三月导出的数据"]).unwrap();
     }
     for (index, row) in rows.iter().enumerate() {
         if index == 0 || random.random_bool(0.1) {
-            writer
-                .write_record(order.map(|column| HEADER[column]))
-                .unwrap();
+            writer.write_record(order.map(|column| HEADER[column])).unwrap();
         }
         if random.random_bool(0.1) {
             writer.write_record(["", "", ""]).unwrap();
         }
-        writer
-            .write_record(order.map(|column| &row[column]))
-            .unwrap();
+        writer.write_record(order.map(|column| &row[column])).unwrap();
     }
     let file = String::from_utf8(writer.into_inner().unwrap()).unwrap();
     match random.random_range(0..3) {
         0 => file.into(),
         1 => encoding_rs::GB18030.encode(&file).0.into(),
-        _ => format!("\u{feff}{file}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect(),
+        _ => format!("\u{feff}{file}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
     }
 }
 
 fn json(rows: &[[String; 3]], random: &mut ChaCha8Rng) -> Vec<u8> {
-    let records = rows
-        .iter()
-        .map(|[text, stars, date]| json!({"text": text, "stars": stars, "date": date}));
+    let records = rows.iter().map(|[text, stars, date]| json!({"text": text, "stars": stars, "date": date}));
     match random.random_range(0..3) {
-        0 => records
-            .map(|record| format!("{record}\n"))
-            .collect::<String>()
-            .into(),
+        0 => records.map(|record| format!("{record}\n")).collect::<String>().into(),
         1 => format!("{:#}", json!(records.collect::<Vec<_>>())).into(),
         _ => format!("cb({});", json!({"comments": records.collect::<Vec<_>>()})).into(),
     }
@@ -146,28 +119,14 @@ fn a_long_file_is_read_whole_across_buffers() {
 
 #[test]
 fn any_table_comes_back_from_a_written_workbook() {
-    let options = ReadOptions {
-        keep_cells: true,
-        ..ReadOptions::default()
-    };
+    let options = ReadOptions { keep_cells: true, ..ReadOptions::default() };
     for seed in 0..20 {
         let rows = table(&mut ChaCha8Rng::seed_from_u64(seed));
-        let rows: Vec<_> = rows
-            .into_iter()
-            .map(|row| row.map(Cell::from).to_vec())
-            .collect();
+        let rows: Vec<_> = rows.into_iter().map(|row| row.map(Cell::from).to_vec()).collect();
         let mut writer = WorkbookWriter::new(Vec::new(), "评论", &HEADER, &[""; 0]).unwrap();
-        rows.iter()
-            .for_each(|row| writer.write_row(row, &[]).unwrap());
+        rows.iter().for_each(|row| writer.write_row(row, &[]).unwrap());
         let reviews = read_with("a.xlsx", writer.finish().unwrap(), &options).unwrap();
-        assert_eq!(
-            reviews
-                .into_iter()
-                .map(|review| review.cells)
-                .collect::<Vec<_>>(),
-            rows,
-            "seed {seed}"
-        );
+        assert_eq!(reviews.into_iter().map(|review| review.cells).collect::<Vec<_>>(), rows, "seed {seed}");
     }
 }
 
@@ -179,15 +138,8 @@ fn text_and_follow_up_lie_at_their_offsets_in_the_cell() {
         let cell = format!("{first} {}天后追评：{second}", random.random_range(1..200));
         let review = read("a.json", json!([cell]).to_string()).remove(0);
         assert_eq!(review.text, first, "seed {seed}");
-        assert_eq!(
-            review.follow_up.as_deref(),
-            Some(second.trim_start()),
-            "seed {seed}"
-        );
-        assert_eq!(
-            review.follow_up,
-            Some(cell.chars().skip(review.follow_up_start).collect())
-        );
+        assert_eq!(review.follow_up.as_deref(), Some(second.trim_start()), "seed {seed}");
+        assert_eq!(review.follow_up, Some(cell.chars().skip(review.follow_up_start).collect()));
     }
 }
 
@@ -204,10 +156,7 @@ fn damage_to_a_text_file_gives_rows_or_a_message_and_never_a_panic() {
             }
             // A panic inside a scan would come back as one of these.
             let outcome = analyse("a", file);
-            assert!(
-                !matches!(outcome, Err(Error::Damaged { .. } | Error::Read { .. })),
-                "seed {seed}"
-            );
+            assert!(!matches!(outcome, Err(Error::Damaged { .. } | Error::Read { .. })), "seed {seed}");
         }
     }
 }

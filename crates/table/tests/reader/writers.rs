@@ -17,19 +17,14 @@ fn csv_starts_with_a_bom_and_holds_no_formula() {
         writer.write_row(&[text.into(), Cell::Integer(-1)]).unwrap();
     }
     let expected = "\u{feff}'=名,数\n'=1+1,-1\n'+1,-1\n' -好,-1\n'@a,-1\n'\t好,-1\n'＝1,-1\n\"好,=\"\"1\"\"\",-1\n";
-    assert_eq!(
-        String::from_utf8(writer.finish().unwrap()).unwrap(),
-        expected
-    );
+    assert_eq!(String::from_utf8(writer.finish().unwrap()).unwrap(), expected);
 }
 
 #[test]
 fn a_closed_pipe_can_be_told_from_a_failure() {
     let (reader, pipe) = io::pipe().unwrap();
     drop(reader);
-    let error = CsvWriter::new(pipe)
-        .write_row(&["好".repeat(10_000).into()])
-        .unwrap_err();
+    let error = CsvWriter::new(pipe).write_row(&["好".repeat(10_000).into()]).unwrap_err();
     assert!(error.is_broken_pipe(), "{error}");
 }
 
@@ -40,11 +35,7 @@ fn workbook(original: &[Cell], headers: &[&str]) -> Vec<u8> {
 }
 
 fn sheet(file: &[u8], index: usize) -> Vec<Vec<Data>> {
-    let range = Xlsx::new(Cursor::new(file))
-        .unwrap()
-        .worksheet_range_at(index)
-        .unwrap()
-        .unwrap();
+    let range = Xlsx::new(Cursor::new(file)).unwrap().worksheet_range_at(index).unwrap().unwrap();
     range.rows().map(<[Data]>::to_vec).collect()
 }
 
@@ -61,29 +52,14 @@ fn a_workbook_keeps_types_long_ids_and_surplus_values() {
     let file = workbook(&cells, &["text", "label", "id", "date"]);
     let rows = sheet(&file, 0);
     assert_eq!(rows[0][4], "label (2)");
-    assert_eq!(
-        rows[1][..3],
-        [
-            Data::from("=1+1"),
-            Data::Float(5.0),
-            Data::from("1234567890123456789")
-        ]
-    );
+    assert_eq!(rows[1][..3], [Data::from("=1+1"), Data::Float(5.0), Data::from("1234567890123456789")]);
     assert!(matches!(rows[1][3], Data::DateTime(date) if date.as_f64() == 45360.0));
     assert_eq!(rows[1][4..], ["positive", "多出"].map(Data::from));
 
     let mut xml = String::new();
     let mut archive = zip::ZipArchive::new(Cursor::new(file)).unwrap();
-    archive
-        .by_name("xl/worksheets/sheet1.xml")
-        .unwrap()
-        .read_to_string(&mut xml)
-        .unwrap();
-    assert!(
-        xml.contains("<autoFilter ref=\"A1:E2\"")
-            && xml.contains("state=\"frozen\"")
-            && !xml.contains("<f>")
-    );
+    archive.by_name("xl/worksheets/sheet1.xml").unwrap().read_to_string(&mut xml).unwrap();
+    assert!(xml.contains("<autoFilter ref=\"A1:E2\"") && xml.contains("state=\"frozen\"") && !xml.contains("<f>"));
 }
 
 #[test]
@@ -115,10 +91,7 @@ fn an_output_appears_only_on_commit_and_leaves_nothing_else() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 
     let ordinary = fs::File::create(folder.path().join("ordinary")).unwrap();
-    assert_eq!(
-        fs::metadata(&target).unwrap().permissions(),
-        ordinary.metadata().unwrap().permissions()
-    );
+    assert_eq!(fs::metadata(&target).unwrap().permissions(), ordinary.metadata().unwrap().permissions());
 }
 
 #[test]
@@ -131,10 +104,7 @@ fn an_input_is_refused_as_an_output_under_any_name() {
         let outcome = OutputFile::create(target, &[Source::Path(input.clone())]);
         assert_refused(outcome.map(drop), &["one of the inputs"]);
     }
-    assert_refused(
-        OutputFile::create(folder.path().join("no/out.csv"), &[]).map(drop),
-        &["cannot write", "out.csv"],
-    );
+    assert_refused(OutputFile::create(folder.path().join("no/out.csv"), &[]).map(drop), &["cannot write", "out.csv"]);
 }
 
 #[cfg(unix)]
@@ -151,9 +121,7 @@ fn links_and_pipes_are_written_through_and_not_replaced() {
     assert_eq!(fs::read_to_string(real).unwrap(), "new");
 
     let (mut reader, pipe) = io::pipe().unwrap();
-    write(Path::new(&format!("/dev/fd/{}", pipe.as_raw_fd())), "piped")
-        .commit()
-        .unwrap();
+    write(Path::new(&format!("/dev/fd/{}", pipe.as_raw_fd())), "piped").commit().unwrap();
     drop(pipe);
     assert_eq!(io::read_to_string(&mut reader).unwrap(), "piped");
 }

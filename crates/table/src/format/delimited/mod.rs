@@ -39,10 +39,7 @@ pub fn open(file: TextFile, dialect: Dialect) -> Table {
     Table {
         name: file.input.name.clone(),
         size: file.input.size,
-        style: Style::Delimited {
-            separator: dialect.separator,
-            width: dialect.width,
-        },
+        style: Style::Delimited { separator: dialect.separator, width: dialect.width },
         format: Box::new(Delimited { file, dialect }),
     }
 }

@@ -29,11 +29,7 @@ pub fn sniff(file: &mut TextFile, options: &ReadOptions) -> Result<Dialect> {
         .collect();
     let separated = |separator, width| Dialect {
         separator: Some(separator),
-        quotes: if separator == '\t' {
-            Quotes::Possible
-        } else {
-            Quotes::Expected
-        },
+        quotes: if separator == '\t' { Quotes::Possible } else { Quotes::Expected },
         width,
     };
 
@@ -45,34 +41,24 @@ pub fn sniff(file: &mut TextFile, options: &ReadOptions) -> Result<Dialect> {
         return Ok(dialect);
     }
     let lone_header = find_named_header(&rows(&sample, None), options).is_some();
-    let by_content = candidates.iter().find_map(|(separator, rows)| {
-        Some(separated(
-            *separator,
-            content_evidence(*separator, rows, named_table)?,
-        ))
-    });
+    let by_content = candidates
+        .iter()
+        .find_map(|(separator, rows)| Some(separated(*separator, content_evidence(*separator, rows, named_table)?)));
     let quotes = match (named_csv, named_table || lone_header) {
         (true, _) => Quotes::Expected,
         (_, true) => Quotes::Possible,
         _ => Quotes::Literal,
     };
-    let one_column = Dialect {
-        separator: None,
-        quotes,
-        width: 1,
-    };
+    let one_column = Dialect { separator: None, quotes, width: 1 };
     // Above three columns, a lone `商品评论` is a title.
-    Ok(by_content
-        .filter(|table| !lone_header || table.width > 2)
-        .unwrap_or(one_column))
+    Ok(by_content.filter(|table| !lone_header || table.width > 2).unwrap_or(one_column))
 }
 
 fn sample(file: &mut TextFile) -> Result<String> {
     let mut text = file.text(Pass::Survey)?;
     let mut sample = String::new();
     for count in 0..SAMPLE_LINES {
-        let enough =
-            sample.len() > limits::ROW_BYTES || (count > 50 && sample.len() > limits::MEGABYTE);
+        let enough = sample.len() > limits::ROW_BYTES || (count > 50 && sample.len() > limits::MEGABYTE);
         let Some(line) = text.next_line()?.filter(|_| !enough) else {
             break;
         };
@@ -85,14 +71,7 @@ fn sample(file: &mut TextFile) -> Result<String> {
 /// The sample as `separator` would split it, forgiving every fault.
 fn rows(sample: &str, separator: Option<char>) -> Vec<Row> {
     let text = Text::new("".into(), Box::new(sample.as_bytes()), UTF_8);
-    let mut splitter = Splitter::new(
-        text,
-        Dialect {
-            separator,
-            quotes: Quotes::Possible,
-            width: 0,
-        },
-    );
+    let mut splitter = Splitter::new(text, Dialect { separator, quotes: Quotes::Possible, width: 0 });
     let mut weight = 0;
     std::iter::from_fn(|| splitter.next_row().ok().flatten())
         .filter(|row| row.extent() > 0)
@@ -123,11 +102,7 @@ fn content_evidence(separator: char, rows: &[Row], named_table: bool) -> Option<
     for row in body.iter().filter(|row| row.cells.len() > 1) {
         *widths.entry(row.cells.len()).or_default() += 1;
     }
-    if separator == FULL_WIDTH_COMMA
-        || titles > 5
-        || body.len() < titles * 2
-        || !mostly(widths.values().sum())
-    {
+    if separator == FULL_WIDTH_COMMA || titles > 5 || body.len() < titles * 2 || !mostly(widths.values().sum()) {
         return None;
     }
     let (&usual, &usual_rows) = widths.iter().min_by_key(|(_, count)| Reverse(**count))?;
@@ -143,49 +118,30 @@ fn content_evidence(separator: char, rows: &[Row], named_table: bool) -> Option<
         _ => named_table || body.len() >= 2,
     };
     let holds_fields = |pick: &dyn Fn(&Row) -> &Cell| {
-        let count = body
-            .iter()
-            .filter(|row| row.cells.len() > 1 && is_field(pick(row)))
-            .count();
+        let count = body.iter().filter(|row| row.cells.len() > 1 && is_field(pick(row))).count();
         // The first row may be a header of unknown names.
         mostly(count + usize::from(count > 1 && !is_field(pick(&body[0]))))
     };
     let has_fields = (0..usual.min(50)).any(|column| holds_fields(&|row| row.cell(column)))
         || holds_fields(&|row| row.cell(row.cells.len() - 1));
     let regular = named_table && body.len() > 2 && usual_rows == body.len();
-    let is_quoted = body
-        .iter()
-        .any(|row| row.quoted && row.filled().any(|cell| cell.as_text().contains(separator)));
-    (has_fields || regular).then(|| {
-        if is_quoted {
-            usual
-        } else {
-            least_width(body).unwrap_or(usual)
-        }
-    })
+    let is_quoted = body.iter().any(|row| row.quoted && row.filled().any(|cell| cell.as_text().contains(separator)));
+    (has_fields || regular).then(|| if is_quoted { usual } else { least_width(body).unwrap_or(usual) })
 }
 
 /// Unquoted commas in the reviews give rows of many widths. The table's is the least among the rows
 /// that lack none of the usual numbers and dates.
 fn least_width(rows: &[Row]) -> Option<usize> {
-    let typed = |row: &Row| {
-        row.cells
-            .iter()
-            .filter(|cell| Kind::of(cell).is_typed())
-            .count()
-    };
+    let typed = |row: &Row| row.cells.iter().filter(|cell| Kind::of(cell).is_typed()).count();
     let mut counts: Vec<usize> = rows.iter().map(typed).collect();
     counts.sort_unstable();
     let usual = counts[(counts.len() - 1) / 2];
-    let complete = rows
-        .iter()
-        .filter(|row| typed(row) >= usual && row.filled().count() > usual.max(1));
+    let complete = rows.iter().filter(|row| typed(row) >= usual && row.filled().count() > usual.max(1));
     complete.map(|row| row.cells.len()).min()
 }
 
 /// An id such as `u1207` or `jd_52a`.
 fn is_code(text: &str) -> bool {
     let text = text.trim();
-    text.bytes().all(|byte| byte.is_ascii_graphic())
-        && text.bytes().any(|byte| byte.is_ascii_digit())
+    text.bytes().all(|byte| byte.is_ascii_graphic()) && text.bytes().any(|byte| byte.is_ascii_digit())
 }

@@ -25,12 +25,7 @@ struct Record {
 
 impl<'a> Splitter<'a> {
     pub fn new(text: Text<'a>, dialect: Dialect) -> Self {
-        Self {
-            text,
-            dialect,
-            returned: VecDeque::new(),
-            next_line: 1,
-        }
+        Self { text, dialect, returned: VecDeque::new(), next_line: 1 }
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row>> {
@@ -38,10 +33,7 @@ impl<'a> Splitter<'a> {
         let Some(text) = self.take_line()? else {
             return Ok(None);
         };
-        let mut record = Record {
-            text,
-            breaks: Vec::new(),
-        };
+        let mut record = Record { text, breaks: Vec::new() };
         let mut row = self.split(&mut record, line, self.dialect.quotes)?;
         if self.swallows_rows(&record) {
             self.return_lines(&mut record, 0);
@@ -55,11 +47,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn split(&mut self, record: &mut Record, line: u64, quotes: Quotes) -> Result<Row> {
-        let mut row = Row {
-            line,
-            read: self.text.bytes_read,
-            ..Row::default()
-        };
+        let mut row = Row { line, read: self.text.bytes_read, ..Row::default() };
         row.cells.reserve(self.dialect.width);
         // Files that were joined end to end have a byte-order mark before each header.
         let mut start = record.text.len() - record.text.trim_start_matches('\u{feff}').len();
@@ -69,11 +57,7 @@ impl<'a> Splitter<'a> {
             let indent = rest.len() - rest.trim_start_matches(' ').len();
             let opens = quotes != Quotes::Literal && rest[indent..].starts_with('"');
             let lines_before = record.breaks.len();
-            let closed = if opens {
-                self.quoted_cell(record, start + indent + 1, line)?
-            } else {
-                None
-            };
+            let closed = if opens { self.quoted_cell(record, start + indent + 1, line)? } else { None };
             let end = if let Some((text, end)) = closed {
                 row.cells.push(text.into());
                 row.quoted = true;
@@ -113,12 +97,7 @@ impl<'a> Splitter<'a> {
 
     /// The text of the quoted cell whose content begins at `from`, and the cell's end. `None` if
     /// its quote is never closed, or is closed in the middle of a cell.
-    fn quoted_cell(
-        &mut self,
-        record: &mut Record,
-        mut from: usize,
-        line: u64,
-    ) -> Result<Option<(String, usize)>> {
+    fn quoted_cell(&mut self, record: &mut Record, mut from: usize, line: u64) -> Result<Option<(String, usize)>> {
         let mut text = String::new();
         loop {
             let rest = &record.text[from..];
@@ -138,11 +117,7 @@ impl<'a> Splitter<'a> {
             from = record.text.len();
             if from > limits::ROW_BYTES {
                 // An open quote in a long file is far likelier than a cell of this size.
-                return if record.breaks.len() > 1000 {
-                    Ok(None)
-                } else {
-                    Err(row_too_long(self.text.place(line)))
-                };
+                return if record.breaks.len() > 1000 { Ok(None) } else { Err(row_too_long(self.text.place(line))) };
             }
             let Some(next) = self.take_line()? else {
                 return Ok(None);
@@ -154,10 +129,7 @@ impl<'a> Splitter<'a> {
 
     fn cell_end(&self, text: &str, start: usize) -> usize {
         let rest = &text[start..];
-        let separator = self
-            .dialect
-            .separator
-            .and_then(|separator| rest.find(separator));
+        let separator = self.dialect.separator.and_then(|separator| rest.find(separator));
         start + separator.unwrap_or_else(|| rest.trim_end_matches(['\r', '\n']).len())
     }
 
@@ -167,38 +139,19 @@ impl<'a> Splitter<'a> {
         let Some(separator) = self.dialect.separator.filter(|_| !record.breaks.is_empty()) else {
             return false;
         };
-        let lines = || {
-            record
-                .text
-                .split(['\r', '\n'])
-                .filter(|line| !line.trim().is_empty())
-        };
-        if lines().count() < 2
-            || lines().any(|line| line.split(separator).count() != self.dialect.width)
-        {
+        let lines = || record.text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
+        if lines().count() < 2 || lines().any(|line| line.split(separator).count() != self.dialect.width) {
             return false;
         }
-        let kinds = |line: &str| {
-            line.split(separator)
-                .map(|cell| Kind::of(&Cell::from(cell)))
-                .collect()
-        };
+        let kinds = |line: &str| line.split(separator).map(|cell| Kind::of(&Cell::from(cell))).collect();
         let shapes: Vec<Vec<Kind>> = lines().map(kinds).collect();
         let (first, last) = (&shapes[0], &shapes[shapes.len() - 1]);
-        let shared = first
-            .iter()
-            .zip(last)
-            .filter(|(a, b)| a.is_typed() && a == b)
-            .count();
+        let shared = first.iter().zip(last).filter(|(a, b)| a.is_typed() && a == b).count();
         if separator == '\t' {
             return shared > 0 || !first.iter().chain(last).any(|kind| kind.is_typed());
         }
         // A review may well be a numbered list, so sound CSV needs more evidence against it.
-        let enough = if first.last().is_some_and(|kind| kind.is_typed()) {
-            1
-        } else {
-            2
-        };
+        let enough = if first.last().is_some_and(|kind| kind.is_typed()) { 1 } else { 2 };
         shared >= enough && shapes.iter().all(|shape| shape == first)
     }
 
@@ -221,9 +174,6 @@ impl<'a> Splitter<'a> {
 
     fn broken_quote(&self, line: u64, cell: &str) -> Error {
         let text = cell.trim().trim_start_matches('"').to_owned();
-        Error::BrokenQuote {
-            place: self.text.place(line),
-            text,
-        }
+        Error::BrokenQuote { place: self.text.place(line), text }
     }
 }

@@ -30,12 +30,7 @@ pub fn is_wrapper(text: &str) -> bool {
 
 impl<'a> Frames<'a> {
     pub fn new(text: Text<'a>) -> Self {
-        Self {
-            text,
-            array: None,
-            arrays_seen: 0,
-            in_call: false,
-        }
+        Self { text, array: None, arrays_seen: 0, in_call: false }
     }
 
     pub fn next_frame(&mut self) -> Result<Option<Frame>> {
@@ -73,8 +68,7 @@ impl<'a> Frames<'a> {
     fn skip_separators(&mut self) -> Result<Option<char>> {
         loop {
             let ready = self.text.peek()?;
-            let rest =
-                ready.trim_start_matches(|c: char| c.is_whitespace() || ",);\u{feff}".contains(c));
+            let rest = ready.trim_start_matches(|c: char| c.is_whitespace() || ",);\u{feff}".contains(c));
             let (skipped, next) = (ready.len() - rest.len(), rest.chars().next());
             self.text.advance(skipped);
             if next.is_some() || skipped == 0 {
@@ -97,10 +91,7 @@ impl<'a> Frames<'a> {
             self.text.advance(next.len_utf8());
         }
         let found = crate::error::quoted(wrapper.lines().next().unwrap_or(""));
-        Err(self.invalid(
-            line,
-            &format!("expected an object or an array, found {found}"),
-        ))
+        Err(self.invalid(line, &format!("expected an object or an array, found {found}")))
     }
 
     fn read_value(&mut self) -> Result<Frame> {
@@ -118,15 +109,9 @@ impl<'a> Frames<'a> {
                 return Err(Error::too_large(place, what));
             } else if json.len() > limits::JSON_OBJECT_BYTES {
                 let megabytes = limits::JSON_OBJECT_BYTES / limits::MEGABYTE;
-                return Err(Error::too_large(
-                    place,
-                    format!("a JSON value of more than {megabytes} MB"),
-                ));
+                return Err(Error::too_large(place, format!("a JSON value of more than {megabytes} MB")));
             } else if scanner.commas > limits::JSON_OBJECT_VALUES {
-                let what = format!(
-                    "a JSON object of more than {} values",
-                    limits::JSON_OBJECT_VALUES
-                );
+                let what = format!("a JSON object of more than {} values", limits::JSON_OBJECT_VALUES);
                 return Err(Error::too_large(place, what));
             } else if end.is_some() {
                 break;
@@ -137,19 +122,11 @@ impl<'a> Frames<'a> {
         if !scanner.not_numbers.is_empty() {
             json = with_nulls(&json, &scanner.not_numbers);
         }
-        Ok(Frame {
-            json,
-            place,
-            read: self.text.bytes_read,
-            in_call: std::mem::take(&mut self.in_call),
-        })
+        Ok(Frame { json, place, read: self.text.bytes_read, in_call: std::mem::take(&mut self.in_call) })
     }
 
     fn invalid(&self, line: u64, cause: &str) -> Error {
-        Error::Json {
-            place: self.text.place(line),
-            cause: cause.to_owned(),
-        }
+        Error::Json { place: self.text.place(line), cause: cause.to_owned() }
     }
 }
 
@@ -179,11 +156,7 @@ impl Scanner {
             b',' => self.commas += 1,
             b'{' | b'[' => self.depth += 1,
             b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-            b'N' if self
-                .not_numbers
-                .last()
-                .is_none_or(|last| last + 3 < self.seen) =>
-            {
+            b'N' if self.not_numbers.last().is_none_or(|last| last + 3 < self.seen) => {
                 self.not_numbers.push(self.seen - 1);
             }
             _ => {}
@@ -197,10 +170,7 @@ impl Scanner {
 fn with_nulls(json: &str, positions: &[usize]) -> String {
     let mut mended = String::with_capacity(json.len() + positions.len());
     let mut copied = 0;
-    for &position in positions
-        .iter()
-        .filter(|at| json[**at..].starts_with("NaN"))
-    {
+    for &position in positions.iter().filter(|at| json[**at..].starts_with("NaN")) {
         mended.push_str(&json[copied..position]);
         mended.push_str("null");
         copied = position + "NaN".len();

@@ -17,9 +17,7 @@ use text_keys::TextKeys;
 
 /// A review may start with a bracket too, as `[赞]` does, so the next character counts.
 pub fn is_json(file: &TextFile) -> bool {
-    file.input
-        .has_extension(&["json", "jsonl", "ndjson", "jsonp", "har"])
-        || opens_as_json(&file.opening)
+    file.input.has_extension(&["json", "jsonl", "ndjson", "jsonp", "har"]) || opens_as_json(&file.opening)
 }
 
 fn opens_as_json(text: &str) -> bool {
@@ -79,12 +77,7 @@ impl Format for Json {
                 if cells.len() > limits::COLUMNS {
                     return Err(too_many_columns(&name).into());
                 }
-                emit(Row {
-                    line,
-                    cells,
-                    quoted: true,
-                    read: frame.read,
-                })
+                emit(Row { line, cells, quoted: true, read: frame.read })
             };
             Finder::new(&frame, &self.text_keys, &mut emit_record).run()?;
         }

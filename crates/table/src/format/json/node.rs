@@ -34,9 +34,7 @@ impl<'a> Node<'a> {
     /// An object's fields; none for any other value.
     pub fn fields(self) -> Fields<'a> {
         let parser = &mut serde_json::Deserializer::from_str(self.0);
-        let fields = self
-            .is_object()
-            .then(|| parser.deserialize_map(FieldsVisitor).ok());
+        let fields = self.is_object().then(|| parser.deserialize_map(FieldsVisitor).ok());
         fields.flatten().unwrap_or_default()
     }
 
@@ -51,9 +49,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn string(self) -> Option<String> {
-        let text = self
-            .is_string()
-            .then(|| serde_json::from_str::<Lossy>(self.0).ok());
+        let text = self.is_string().then(|| serde_json::from_str::<Lossy>(self.0).ok());
         text.flatten().map(|text| text.0)
     }
 
@@ -73,10 +69,7 @@ impl<'a> Node<'a> {
 }
 
 pub fn field<'a>(fields: &Fields<'a>, key: &str) -> Option<Node<'a>> {
-    fields
-        .iter()
-        .find(|(name, _)| name == key)
-        .map(|(_, value)| *value)
+    fields.iter().find(|(name, _)| name == key).map(|(_, value)| *value)
 }
 
 impl<'de> Deserialize<'de> for Node<'de> {

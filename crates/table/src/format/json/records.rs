@@ -40,39 +40,24 @@ pub struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(
-        frame: &'a Frame,
-        text_keys: &'a TextKeys,
-        emit: &'a mut dyn FnMut(u64, Record) -> Flow,
-    ) -> Self {
-        Self {
-            frame,
-            text_keys,
-            emit,
-            cursor: (0, frame.place.line),
-        }
+    pub fn new(frame: &'a Frame, text_keys: &'a TextKeys, emit: &'a mut dyn FnMut(u64, Record) -> Flow) -> Self {
+        Self { frame, text_keys, emit, cursor: (0, frame.place.line) }
     }
 
     pub fn run(&mut self) -> Flow {
         let node = parse(self.frame)?;
         let fields = node.fields();
         if let Some(entries) = field(&fields, "log").and_then(|log| log.get("entries")) {
-            return entries
-                .elements()
-                .into_iter()
-                .try_for_each(|entry| self.har_entry(entry));
+            return entries.elements().into_iter().try_for_each(|entry| self.har_entry(entry));
         }
         // `"message": "ok"` beside a list is no review, so only the likelier names count here.
         let is_container = node.is_object()
             && !self.has_text(&fields, LIKELY)
             && !is_page_review(&fields)
-            && ((mentions_page(node.0) && self.pages_in(node, &[])?)
-                || self.search(&fields, &[])?);
+            && ((mentions_page(node.0) && self.pages_in(node, &[])?) || self.search(&fields, &[])?);
         // A platform answers with a page of no reviews when it is asked too often.
-        let is_failed_page = || {
-            !self.has_text(&fields, LIKELY)
-                && (self.frame.in_call || field(&fields, "maxPage").is_some())
-        };
+        let is_failed_page =
+            || !self.has_text(&fields, LIKELY) && (self.frame.in_call || field(&fields, "maxPage").is_some());
         if is_container || (node.is_object() && is_failed_page()) {
             return Ok(());
         }
@@ -80,19 +65,13 @@ impl<'a> Finder<'a> {
     }
 
     fn has_text(&self, fields: &Fields, worst_rank: usize) -> bool {
-        let is_text = |key: &str, value: Node| {
-            value.is_string() || (value.0 == "null" && !PAGE_LISTS.contains(&key))
-        };
-        fields
-            .iter()
-            .any(|(key, value)| is_text(key, *value) && self.text_keys.includes(key, worst_rank))
+        let is_text = |key: &str, value: Node| value.is_string() || (value.0 == "null" && !PAGE_LISTS.contains(&key));
+        fields.iter().any(|(key, value)| is_text(key, *value) && self.text_keys.includes(key, worst_rank))
     }
 
     fn is_review(&self, node: Node) -> bool {
         let fields = node.fields();
-        let nests_text = |(key, value): &(String, Node)| {
-            !is_reply(key) && self.has_text(&value.fields(), LIKELY)
-        };
+        let nests_text = |(key, value): &(String, Node)| !is_reply(key) && self.has_text(&value.fields(), LIKELY);
         self.has_text(&fields, LIKELY + 1) || fields.iter().any(nests_text)
     }
 
@@ -106,18 +85,13 @@ impl<'a> Finder<'a> {
         let mut found = false;
         for (key, value) in fields.iter().filter(|(key, _)| !is_reply(key)) {
             let elements = value.elements();
-            found |= value.is_array()
-                && elements.is_empty()
-                && (PAGE_LISTS.contains(&key.as_str()) || key == "reviews");
+            found |=
+                value.is_array() && elements.is_empty() && (PAGE_LISTS.contains(&key.as_str()) || key == "reviews");
             if elements.iter().any(|element| self.is_review(*element)) {
                 self.list(elements, &product)?;
                 found = true;
             } else {
-                for inner in elements
-                    .into_iter()
-                    .chain([*value])
-                    .filter(|inner| inner.is_object())
-                {
+                for inner in elements.into_iter().chain([*value]).filter(|inner| inner.is_object()) {
                     found |= self.search(&inner.fields(), &product)?;
                 }
             }
@@ -129,66 +103,38 @@ impl<'a> Finder<'a> {
     fn data_frame(&mut self, fields: &Fields) -> Flow<bool> {
         let line = self.frame.place.line;
         if let (Some(names), Some(data)) = (field(fields, "columns"), field(fields, "data")) {
-            let names: Vec<String> = names
-                .elements()
-                .iter()
-                .map(|name| name.to_cell().as_text().into_owned())
-                .collect();
+            let names: Vec<String> =
+                names.elements().iter().map(|name| name.to_cell().as_text().into_owned()).collect();
             for row in data.elements() {
                 let cells = row.elements().into_iter().map(Node::to_cell);
-                (self.emit)(
-                    line,
-                    Record::Keyed(names.iter().cloned().zip(cells).collect()),
-                )?;
+                (self.emit)(line, Record::Keyed(names.iter().cloned().zip(cells).collect()))?;
             }
             return Ok(true);
         }
-        let is_index = |fields: &Fields| {
-            !fields.is_empty() && fields.iter().all(|(key, _)| key.parse::<u64>().is_ok())
-        };
+        let is_index = |fields: &Fields| !fields.is_empty() && fields.iter().all(|(key, _)| key.parse::<u64>().is_ok());
         if is_index(fields) && fields.iter().any(|(_, row)| self.is_review(*row)) {
-            return self
-                .list(fields.iter().map(|(_, row)| *row).collect(), &[])
-                .map(|()| true);
+            return self.list(fields.iter().map(|(_, row)| *row).collect(), &[]).map(|()| true);
         }
         let column = |node: Node<'_>| -> Vec<Cell> {
             let indexed = Some(node.fields()).filter(is_index).unwrap_or_default();
-            let values = indexed
-                .into_iter()
-                .map(|(_, value)| value)
-                .chain(node.elements());
-            values
-                .take_while(|value| !value.is_object())
-                .map(Node::to_cell)
-                .collect()
+            let values = indexed.into_iter().map(|(_, value)| value).chain(node.elements());
+            values.take_while(|value| !value.is_object()).map(Node::to_cell).collect()
         };
-        let texts = fields
-            .iter()
-            .filter(|(key, _)| self.text_keys.includes(key, LIKELY));
-        let Some(rows) = texts
-            .map(|(_, node)| column(*node).len())
-            .find(|rows| *rows > 0)
-        else {
+        let texts = fields.iter().filter(|(key, _)| self.text_keys.includes(key, LIKELY));
+        let Some(rows) = texts.map(|(_, node)| column(*node).len()).find(|rows| *rows > 0) else {
             return Ok(false);
         };
-        let mut columns: Vec<_> = fields
-            .iter()
-            .map(|(key, node)| (key, column(*node).into_iter()))
-            .collect();
+        let mut columns: Vec<_> = fields.iter().map(|(key, node)| (key, column(*node).into_iter())).collect();
         columns.retain(|(_, cells)| cells.len() == rows);
         for _ in 0..rows {
-            let record = columns
-                .iter_mut()
-                .map(|(key, cells)| ((*key).clone(), cells.next().into()));
+            let record = columns.iter_mut().map(|(key, cells)| ((*key).clone(), cells.next().into()));
             (self.emit)(line, Record::Keyed(record.collect()))?;
         }
         Ok(true)
     }
 
     fn list(&mut self, reviews: Vec<Node>, product: &[(String, Cell)]) -> Flow {
-        reviews
-            .into_iter()
-            .try_for_each(|review| self.record(review, review.fields(), product))
+        reviews.into_iter().try_for_each(|review| self.record(review, review.fields(), product))
     }
 
     fn record(&mut self, node: Node, fields: Fields, product: &[(String, Cell)]) -> Flow {
@@ -208,17 +154,12 @@ impl<'a> Finder<'a> {
 
     /// Reads one response, if it is a comment page.
     fn har_entry(&mut self, entry: Node) -> Flow {
-        let content = entry
-            .get("response")
-            .and_then(|response| response.get("content"));
+        let content = entry.get("response").and_then(|response| response.get("content"));
         let content = content.map(Node::fields).unwrap_or_default();
         let Some(body) = field(&content, "text").and_then(Node::string) else {
             return Ok(());
         };
-        let body = match field(&content, "encoding")
-            .and_then(Node::string)
-            .as_deref()
-        {
+        let body = match field(&content, "encoding").and_then(Node::string).as_deref() {
             Some("base64") => BASE64_STANDARD.decode(body).unwrap_or_default(),
             _ => body.into_bytes(),
         };
@@ -229,11 +170,7 @@ impl<'a> Finder<'a> {
         }
         let line = self.line_of(entry);
         let name = format!("{}, the response at line {line}", self.frame.place.file);
-        let mut frames = Frames::new(Text::new(
-            name.into(),
-            Box::new(Cursor::new(&body)),
-            guess_encoding(head),
-        ));
+        let mut frames = Frames::new(Text::new(name.into(), Box::new(Cursor::new(&body)), guess_encoding(head)));
         let text_keys = self.text_keys;
         while let Some(frame) = frames.next_frame()? {
             let mut emit = |_, record| (self.emit)(line, record);
@@ -244,30 +181,17 @@ impl<'a> Finder<'a> {
 
     /// Emits the reviews of the comment pages inside `node`, and says whether there were any.
     fn pages_in(&mut self, node: Node, product: &[(String, Cell)]) -> Flow<bool> {
-        let is_list = |list: &Node| {
-            list.elements()
-                .iter()
-                .any(|review| is_page_review(&review.fields()))
-        };
+        let is_list = |list: &Node| list.elements().iter().any(|review| is_page_review(&review.fields()));
         let fields = node.fields();
         let product = with_product(product, &fields);
         // A page lists some of its reviews a second time, as the top five and the like.
-        let mut lists = PAGE_LISTS
-            .iter()
-            .filter_map(|key| field(&fields, key))
-            .chain([node]);
+        let mut lists = PAGE_LISTS.iter().filter_map(|key| field(&fields, key)).chain([node]);
         if let Some(list) = lists.find(is_list) {
             return self.list(list.elements(), &product).map(|()| true);
         }
-        let values = fields
-            .iter()
-            .filter(|(key, _)| !is_reply(key))
-            .map(|(_, value)| *value);
+        let values = fields.iter().filter(|(key, _)| !is_reply(key)).map(|(_, value)| *value);
         let mut found = false;
-        for inner in values
-            .chain(node.elements())
-            .filter(|inner| inner.is_object() || inner.is_array())
-        {
+        for inner in values.chain(node.elements()).filter(|inner| inner.is_object() || inner.is_array()) {
             found |= self.pages_in(inner, &product)?;
         }
         Ok(found)
@@ -287,23 +211,16 @@ fn parse(frame: &Frame) -> crate::Result<Node<'_>> {
     Node::parse(&frame.json).map_err(|error| {
         let cause = error.to_string();
         // A line break inside a string is reported at the start of the next line.
-        let lines = error
-            .line()
-            .saturating_sub(if error.column() == 0 { 2 } else { 1 });
+        let lines = error.line().saturating_sub(if error.column() == 0 { 2 } else { 1 });
         Error::Json {
-            place: Place {
-                line: frame.place.line + lines as u64,
-                ..frame.place.clone()
-            },
+            place: Place { line: frame.place.line + lines as u64, ..frame.place.clone() },
             cause: cause.split(" at line ").next().unwrap_or(&cause).to_owned(),
         }
     })
 }
 
 fn mentions_page(json: &str) -> bool {
-    PAGE_KEYS
-        .iter()
-        .any(|pair| pair.iter().all(|key| json.contains(key)))
+    PAGE_KEYS.iter().any(|pair| pair.iter().all(|key| json.contains(key)))
 }
 
 fn is_page_review(fields: &Fields) -> bool {
@@ -313,27 +230,14 @@ fn is_page_review(fields: &Fields) -> bool {
 
 /// Adds what an object says of the product to what the objects around it said.
 fn with_product(outer: &[(String, Cell)], fields: &Fields) -> Vec<(String, Cell)> {
-    let plain = fields
-        .iter()
-        .filter(|(_, value)| !value.is_array() && !value.is_object());
+    let plain = fields.iter().filter(|(_, value)| !value.is_array() && !value.is_object());
     let own = plain.filter(|(key, _)| is_named(key, Role::Product));
-    outer
-        .iter()
-        .cloned()
-        .chain(own.map(|(key, value)| (key.clone(), value.to_cell())))
-        .collect()
+    outer.iter().cloned().chain(own.map(|(key, value)| (key.clone(), value.to_cell()))).collect()
 }
 
 fn flatten(prefix: &str, fields: Fields, drop_replies: bool, cells: &mut Vec<(String, Cell)>) {
-    for (key, value) in fields
-        .into_iter()
-        .filter(|(key, _)| !(drop_replies && is_reply(key)))
-    {
-        let key = if prefix.is_empty() {
-            key
-        } else {
-            format!("{prefix}.{key}")
-        };
+    for (key, value) in fields.into_iter().filter(|(key, _)| !(drop_replies && is_reply(key))) {
+        let key = if prefix.is_empty() { key } else { format!("{prefix}.{key}") };
         // A long key above many fields would be copied into each of them.
         if value.is_object() && key.len() < 200 {
             flatten(&key, value.fields(), drop_replies, cells);

@@ -11,8 +11,7 @@ use super::{number, plain};
 use crate::{Cell, Timestamp};
 
 /// Instants with no zone of their own are shown as the platforms show them.
-pub const BEIJING: FixedOffset =
-    FixedOffset::east_opt(8 * 3600).expect("8 hours is a valid offset");
+pub const BEIJING: FixedOffset = FixedOffset::east_opt(8 * 3600).expect("8 hours is a valid offset");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -59,19 +58,13 @@ impl Date {
 
 /// No review is older than the web: 1970-01-01 and the like stand for a missing date.
 fn certain(date: Timestamp) -> Date {
-    if date.day.year() < 1990 {
-        Date::Partial
-    } else {
-        Date::Certain(date)
-    }
+    if date.day.year() < 1990 { Date::Partial } else { Date::Certain(date) }
 }
 
 fn day(year: u32, month: u32, day: u32) -> Option<NaiveDate> {
     // That no review comes from the future is what makes `31.01.24` a day in 2024.
     static NEXT_YEAR: LazyLock<u64> = LazyLock::new(|| {
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         1971 + now.as_secs() / 31_556_952
     });
     let year = match year {
@@ -91,16 +84,7 @@ pub fn parse(text: &str) -> Option<Date> {
         let dated_word = ["刚刚", "今天", "昨天", "前天", "today", "yesterday"]
             .iter()
             .any(|word| text.strip_prefix(word).is_some_and(str::is_ascii));
-        let units = [
-            "秒前",
-            "分钟前",
-            "小时前",
-            "天前",
-            "周前",
-            "月前",
-            "年前",
-            " ago",
-        ];
+        let units = ["秒前", "分钟前", "小时前", "天前", "周前", "月前", "年前", " ago"];
         dated_word || (text.chars().count() < 16 && units.iter().any(|unit| text.ends_with(unit)))
     };
     written::parse(text).or_else(|| is_relative().then_some(Date::Partial))
@@ -111,14 +95,9 @@ fn from_number(value: f64) -> Option<Date> {
         let moment = DateTime::from_timestamp((value / per_second) as i64, 0)?;
         // pandas writes a bare day as midnight in UTC.
         let is_day = moment.time() == NaiveTime::MIN;
-        Some(if is_day {
-            moment.naive_utc()
-        } else {
-            moment.with_timezone(&BEIJING).naive_local()
-        })
+        Some(if is_day { moment.naive_utc() } else { moment.with_timezone(&BEIJING).naive_local() })
     };
-    let compact =
-        |digits: f64| NaiveDateTime::parse_from_str(&format!("{digits:.0}"), "%Y%m%d%H%M%S").ok();
+    let compact = |digits: f64| NaiveDateTime::parse_from_str(&format!("{digits:.0}"), "%Y%m%d%H%M%S").ok();
     let moment = match value {
         0.0 => return Some(Date::Partial),
         // Excel's days since 1899-12-30, from 1990 on.
@@ -174,58 +153,30 @@ mod tests {
         ];
         for text in spellings {
             let date = read(text).and_then(|date| date.in_order(Order::YearMonthDay));
-            assert_eq!(
-                date.map(|date| date.to_string()).as_deref(),
-                Some("2024-03-09 18:05:00"),
-                "{text}"
-            );
+            assert_eq!(date.map(|date| date.to_string()).as_deref(), Some("2024-03-09 18:05:00"), "{text}");
         }
     }
 
     #[test]
     fn a_day_alone_has_no_time() {
-        for text in [
-            "2024-03-09",
-            "20240309",
-            "45360",
-            "2024年3月9日",
-            "2024-03-09\n\u{a0}更新于2024-04-01 21:40",
-        ] {
+        for text in ["2024-03-09", "20240309", "45360", "2024年3月9日", "2024-03-09\n\u{a0}更新于2024-04-01 21:40"]
+        {
             let date = read(text).and_then(|date| date.in_order(Order::YearMonthDay));
-            assert_eq!(
-                date.map(|date| date.to_string()).as_deref(),
-                Some("2024-03-09"),
-                "{text}"
-            );
+            assert_eq!(date.map(|date| date.to_string()).as_deref(), Some("2024-03-09"), "{text}");
         }
     }
 
     #[test]
     fn no_year_or_day_is_made_up() {
-        for text in [
-            "3天前",
-            "昨天 12:30",
-            "05-12",
-            "5月12日",
-            "05-12 09:00",
-            "2024年3月",
-            "1970-01-01",
-            "0000-00-00",
-        ] {
+        for text in ["3天前", "昨天 12:30", "05-12", "5月12日", "05-12 09:00", "2024年3月", "1970-01-01", "0000-00-00"]
+        {
             assert_eq!(read(text), Some(Date::Partial), "{text}");
         }
     }
 
     #[test]
     fn impossible_dates_and_prose_are_refused() {
-        for text in [
-            "2024-02-30",
-            "2024-03-09 25:00",
-            "13/13/2024",
-            "5",
-            "今天收到了",
-            "3-5天就到了",
-        ] {
+        for text in ["2024-02-30", "2024-03-09 25:00", "13/13/2024", "5", "今天收到了", "3-5天就到了"] {
             assert_eq!(read(text), None, "{text}");
         }
     }

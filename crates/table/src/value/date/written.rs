@@ -53,11 +53,7 @@ fn tokens(text: &str) -> Option<Vec<Token<'_>>> {
             _ => first.len_utf8(),
         };
         let (piece, after) = rest.split_at(length);
-        let month = || {
-            MONTHS
-                .iter()
-                .position(|name| length >= 3 && name.starts_with(piece))
-        };
+        let month = || MONTHS.iter().position(|name| length >= 3 && name.starts_with(piece));
         tokens.push(if first.is_ascii_digit() {
             Token::Number(piece.parse().unwrap_or(u32::MAX), length)
         } else {
@@ -74,10 +70,7 @@ fn absolute(tokens: &[Token]) -> Option<Date> {
         if (year, month, date) == (0, 0, 0) {
             return Some(Date::Partial);
         }
-        Some(certain(Timestamp {
-            day: day(year, month, date)?,
-            time: time(rest)?,
-        }))
+        Some(certain(Timestamp { day: day(year, month, date)?, time: time(rest)? }))
     };
     match *tokens {
         [
@@ -93,57 +86,21 @@ fn absolute(tokens: &[Token]) -> Option<Date> {
                 return dated(a, b, c, rest);
             }
             let date = Date::Unordered([a, b, c], time(rest)?);
-            Order::ALL
-                .iter()
-                .any(|order| date.in_order(*order).is_some())
-                .then_some(date)
+            Order::ALL.iter().any(|order| date.in_order(*order).is_some()).then_some(date)
         }
-        [Number(date, 8), ref rest @ ..] => {
-            dated(date / 10_000, date / 100 % 100, date % 100, rest)
-        }
-        [
-            Number(date, _),
-            Month(month),
-            Number(year, _),
-            ref rest @ ..,
-        ]
-        | [
-            Number(date, _),
-            Other("-" | "/"),
-            Month(month),
-            Other("-" | "/"),
-            Number(year, _),
-            ref rest @ ..,
-        ]
-        | [
-            Month(month),
-            Number(date, _),
-            Other(","),
-            Number(year, _),
-            ref rest @ ..,
-        ]
-        | [
-            Month(month),
-            Number(date, _),
-            Number(year, 4),
-            ref rest @ ..,
-        ] => dated(year, month, date, rest),
+        [Number(date, 8), ref rest @ ..] => dated(date / 10_000, date / 100 % 100, date % 100, rest),
+        [Number(date, _), Month(month), Number(year, _), ref rest @ ..]
+        | [Number(date, _), Other("-" | "/"), Month(month), Other("-" | "/"), Number(year, _), ref rest @ ..]
+        | [Month(month), Number(date, _), Other(","), Number(year, _), ref rest @ ..]
+        | [Month(month), Number(date, _), Number(year, 4), ref rest @ ..] => dated(year, month, date, rest),
         // Weibo's `Mon Jan 01 12:00:00 +0800 2024`.
-        [
-            Month(month),
-            Number(date, _),
-            ref rest @ ..,
-            Number(year, 4),
-        ] => dated(year, month, date, rest),
+        [Month(month), Number(date, _), ref rest @ .., Number(year, 4)] => dated(year, month, date, rest),
         [Number(_, 4), Other("-" | "/" | "年"), Number(1..=12, _)]
         | [Number(_, 4), Other("年"), Number(1..=12, _), Other("月")]
         | [Number(1..=31, _), Other("-"), Month(_)] => Some(Date::Partial),
-        [
-            Number(1..=12, _),
-            Other("-" | "/" | "月"),
-            Number(1..=31, _),
-            ref rest @ ..,
-        ] => (matches!(rest, [] | [Other("日")]) || time(rest)?.is_some()).then_some(Date::Partial),
+        [Number(1..=12, _), Other("-" | "/" | "月"), Number(1..=31, _), ref rest @ ..] => {
+            (matches!(rest, [] | [Other("日")]) || time(rest)?.is_some()).then_some(Date::Partial)
+        }
         _ => None,
     }
 }
@@ -152,25 +109,12 @@ fn absolute(tokens: &[Token]) -> Option<Date> {
 /// What comes later, such as a zone or `更新于2024-02-09`, is passed over.
 fn time(tokens: &[Token]) -> Option<Option<NaiveTime>> {
     use Token::{Number, Other};
-    let start = tokens
-        .iter()
-        .position(|token| matches!(token, Number(..)))
-        .unwrap_or(tokens.len());
+    let start = tokens.iter().position(|token| matches!(token, Number(..))).unwrap_or(tokens.len());
     let (hour, minute, second) = match tokens[start..] {
-        [
-            Number(hour, _),
-            Other(":" | "时" | "点"),
-            Number(minute, _),
-            Other(":" | "分"),
-            Number(second, _),
-            ..,
-        ] => (hour, minute, second),
-        [
-            Number(hour, _),
-            Other(":" | "时" | "点"),
-            Number(minute, _),
-            ..,
-        ] => (hour, minute, 0),
+        [Number(hour, _), Other(":" | "时" | "点"), Number(minute, _), Other(":" | "分"), Number(second, _), ..] => {
+            (hour, minute, second)
+        }
+        [Number(hour, _), Other(":" | "时" | "点"), Number(minute, _), ..] => (hour, minute, 0),
         [Number(clock, 6), ..] => (clock / 10_000, clock / 100 % 100, clock % 100),
         _ => return Some(None),
     };
