@@ -112,9 +112,17 @@ fn lines(summary: &Summary, folder: &Path) -> Vec<(&'static str, String)> {
         let said = "very many one-star reviews; if ratings were fetched separately, add --collected by-rating";
         lines.push(("Caution", said.to_owned()));
     }
+    if let Some(stars) = found.stars.as_ref().filter(|stars| stars.model_in_doubt) {
+        let opposed = percent(&stars.opposed_by_model);
+        lines.push((
+            "Caution",
+            format!("the model opposes {opposed} of the high and low ratings; it may misread these"),
+        ));
+    }
     for rise in found.trend.iter().flat_map(|trend| &trend.rises) {
         let (share, usual) = (percent(&rise.negative), 100.0 * rise.usual_share);
-        lines.push(("Rise", format!("{share} negative from {}, against {usual:.1}% before", rise.first_period)));
+        let (first, last) = (rise.first_period, rise.last_day);
+        lines.push(("Rise", format!("{share} negative from {first} to {last}, against {usual:.1}% before")));
     }
     let products = found.products.iter().flat_map(|products| &products.listed);
     for product in products.filter(|product| product.worse_than_others).take(3) {

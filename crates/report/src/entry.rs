@@ -128,7 +128,8 @@ impl Entry {
         let agreed = self.is_complaint() && self.band() == Some(Band::Low);
         // Praise ranks by its own score, below every complaint.
         let score = if self.praises_despite_stars() { verdict.positive - 1.0 } else { verdict.negative };
-        score + f32::from(u8::from(agreed))
+        // Among those that are sure enough, none is better than another.
+        score.min(0.9) + f32::from(u8::from(agreed))
     }
 
     fn was_unhappy(&self) -> bool {

@@ -249,9 +249,10 @@ impl Page<'_> {
 
     /// The largest share in the table, which gets the darkest cell.
     fn mix_top(&self, mix: &Mix) -> f64 {
+        let before = mix.period_before.iter().map(|row| (&row.mentions, &row.complaints));
         let periods = mix.by_period.iter().map(|row| (&row.mentions, &row.complaints));
         let products = mix.by_product.iter().map(|row| (&row.mentions, &row.complaints));
-        let rows = periods.chain(products).chain([(&mix.overall.mentions, &mix.overall.complaints)]);
+        let rows = periods.chain(products).chain(before).chain([(&mix.overall.mentions, &mix.overall.complaints)]);
         let shares = rows.flat_map(|(parts, all)| parts.iter().map(|part| self.fraction(part, all)));
         shares.fold(0.0, f64::max)
     }

@@ -67,7 +67,7 @@ const MIN_COVERAGE: f64 = 0.1;
 const MIN_COVERAGE_NO_PRAISE: f64 = 0.02;
 
 impl Collection {
-    /// Judges each of `views` (the file, and the products that the report is narrowed to).
+    /// Judges each of `views` in turn: the products that the report is narrowed to, and the file.
     pub(crate) fn judge(reviewed: &Reviewed, views: &[&Group], told: Collected) -> Self {
         if told != Collected::Auto {
             let by_rating = told == Collected::ByRating;

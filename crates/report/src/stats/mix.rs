@@ -5,9 +5,10 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::group::Group;
+use super::overview::PeriodBefore;
 use super::periods::{Periods, Unit};
 use super::significance::MIN_REVIEWS;
-use super::words::Keyword;
+use super::words::{Keyword, rows_by_term};
 use crate::entry::Reviewed;
 
 const MAX_ROWS: usize = 12;
@@ -16,6 +17,8 @@ const MAX_ROWS: usize = 12;
 pub struct Mix {
     pub words: Vec<String>,
     pub overall: MixRow<()>,
+    /// With its first and last day.
+    pub period_before: Option<MixRow<(NaiveDate, NaiveDate)>>,
     pub unit: Option<Unit>,
     pub by_period: Vec<MixRow<NaiveDate>>,
     /// The products with most complaints in the file, in order of name: this is no ranking.
@@ -31,7 +34,12 @@ pub struct MixRow<K> {
 }
 
 impl Mix {
-    pub(crate) fn new(complaints: &Group, words: &[Keyword], reviewed: &Reviewed) -> Option<Self> {
+    pub(crate) fn new(
+        complaints: &Group,
+        before: Option<&PeriodBefore>,
+        words: &[Keyword],
+        reviewed: &Reviewed,
+    ) -> Option<Self> {
         if complaints.len() < MIN_REVIEWS || words.is_empty() {
             return None;
         }
@@ -47,7 +55,15 @@ impl Mix {
         products.truncate(if products.len() < 2 { 0 } else { MAX_ROWS });
         products.sort_by_key(|(name, _)| *name);
 
+        let period_before = before.filter(|before| large(&before.sentiment.negative.count)).map(|before| {
+            let complaints = before.sentiment.negative.count.clone();
+            let mut found = rows_by_term(complaints.indices(), entries);
+            let mentions = words.iter().map(|keyword| found.remove(&keyword.word).into_iter().flatten().collect());
+            MixRow { key: (before.since, before.until), complaints, mentions: mentions.collect() }
+        });
+
         Some(Self {
+            period_before,
             overall: MixRow::new((), complaints, words),
             unit: cut.as_ref().map(|cut| cut.unit),
             by_period: periods.map(|(start, rows)| MixRow::new(*start, rows, words)).collect(),

@@ -39,6 +39,7 @@ pub struct Findings {
     pub collection: Collection,
     pub sentiment: Sentiment,
     pub stars: Option<Stars>,
+    /// Never for a file collected by rating.
     pub period_before: Option<PeriodBefore>,
     /// Never for a file collected by rating.
     pub trend: Option<Trend>,
@@ -58,8 +59,8 @@ impl Findings {
         let wanted = scope.product_mask(reviewed);
         let of_products = all.filter(entries, |entry| wanted(entry.product));
         // Never judged on a narrowed period, which can cut off the dates that give it away.
-        let views = [&all, &of_products];
-        let views = &views[..if scope.products.is_empty() { 1 } else { 2 }];
+        let views = [&of_products, &all];
+        let views = &views[usize::from(scope.products.is_empty())..];
         let collection = Collection::judge(reviewed, views, collected);
         let fair = !collection.by_rating;
 
@@ -68,8 +69,7 @@ impl Findings {
         let days = rows.members(entries).filter_map(|(_, entry)| entry.date);
         let dates = days.clone().min().zip(days.max());
         let sentiment = Sentiment::new(analysed, entries, fair);
-        let before = dates.and_then(|(_, last)| scope.period_before(last)).filter(|_| fair);
-        let period_before = before.map(|(first, last)| {
+        let before = dates.and_then(|(_, last)| scope.period_before(last)).map(|(first, last)| {
             let within = |entry: &Entry| entry.date.is_some_and(|d| (first..=last).contains(&d));
             let rows = of_products.filter(entries, |e| within(e) && e.is_analysed() && !e.repeat);
             PeriodBefore::new(first, last, rows, entries, &sentiment)
@@ -77,14 +77,15 @@ impl Findings {
 
         let index = WordIndex::new(analysed, reviewed);
         let words = index.words();
-        let mix = || Mix::new(&sentiment.negative.count, &words.complaint_subjects, reviewed);
+        let mix = || Mix::new(&sentiment.negative.count, before.as_ref(), &words.complaint_subjects, reviewed);
+        let complaint_mix = (!fair).then(mix).flatten();
         Self {
             dates,
             stars: Stars::new(rows, entries, fair),
-            period_before,
+            period_before: before.filter(|_| fair),
             trend: fair.then(|| Trend::new(analysed, entries, &index)).flatten(),
             products: fair.then(|| Products::new(analysed, reviewed, &index)).flatten(),
-            complaint_mix: (!fair).then(mix).flatten(),
+            complaint_mix,
             attention: Attention::new(rows, entries),
             lengths: Lengths::new(&sentiment, entries),
             words,

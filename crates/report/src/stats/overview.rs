@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::group::{Group, Share};
 use super::significance::MIN_REVIEWS;
-use crate::entry::{Entry, Polarity};
+use crate::entry::{Band, Entry, Polarity};
 
 /// Each row read is in exactly one of the fields after `rows`.
 #[derive(Clone, Debug, Serialize)]
@@ -77,6 +77,10 @@ pub struct Stars {
     pub mean: Option<f64>,
     /// From five down, with half stars where the file has them.
     pub levels: Vec<StarLevel>,
+    /// Of the analysed rows with high or low stars, those that the model puts on the other side.
+    pub opposed_by_model: Share,
+    /// So many are opposed that the model, and not the buyers, is the likelier cause.
+    pub model_in_doubt: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -112,7 +116,16 @@ impl Stars {
         };
         let shown = |level: &StarLevel| level.stars.fract() == 0.0 || !level.share.count.is_empty();
         let sum: f64 = rated.members(entries).filter_map(|(_, e)| e.stars).map(f64::from).sum();
+        let opposite = |entry: &Entry| match entry.band()? {
+            Band::High => Some(Polarity::Negative),
+            Band::Middle => None,
+            Band::Low => Some(Polarity::Positive),
+        };
+        let decided = rated.filter(entries, |entry| entry.is_analysed() && opposite(entry).is_some());
+        let opposed_by_model = share(&decided, entries, true, |entry| entry.verdict.polarity == opposite(entry));
         Some(Self {
+            model_in_doubt: decided.len() >= MIN_REVIEWS && opposed_by_model.rate().value() >= 0.1,
+            opposed_by_model,
             mean: fair.then(|| sum / rated.len() as f64),
             levels: (1..=10).rev().map(level).filter(shown).collect(),
             rated,

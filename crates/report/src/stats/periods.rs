@@ -29,6 +29,10 @@ impl Unit {
         }
     }
 
+    pub(crate) fn last_day(self, start: NaiveDate) -> NaiveDate {
+        self.after(start) - Days::new(1)
+    }
+
     fn after(self, start: NaiveDate) -> NaiveDate {
         match self {
             Unit::Day => start + Days::new(1),

@@ -21,7 +21,7 @@ static LINKING: LazyLock<HashSet<&str>> =
 
 /// These say how bad it was, or would suit any review; they do not say what went wrong.
 static NO_SUBJECT: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-    "差评 好评 垃圾 失望 后悔 无语 太差 很差 极差 差劲 最差 不好 不行 恶心 糟糕 一般 不错 可以 满意 不满意 不推荐 \
+    "差评 好评 垃圾 失望 后悔 无语 太差 极差 差劲 最差 不好 不行 恶心 糟糕 一般 不错 可以 满意 不满意 不推荐 \
      问题 东西 产品 商品 购买 购物 体验 使用 收到 评价 直接 还要 不要 我家 多次 说好 人员 一天 两天 几天 半天 一个月 京东 淘宝 天猫"
         .split(' ')
         .collect()
@@ -35,7 +35,7 @@ pub fn for_each_term(review: &str, mut visit: impl FnMut(&str)) {
     let cleaned = clean(review);
     let masked = private::mask(cleaned.text());
     let text = without_form_prompts(&masked);
-    let mut pieces = words(&text).into_iter().peekable();
+    let mut pieces = words(&text).into_iter().map(without_very).peekable();
     while let Some(piece) = pieces.next() {
         let negates = NEGATIONS.contains(&piece.text);
         if !negates && !has_meaning(&piece) {
@@ -55,9 +55,23 @@ pub fn for_each_term(review: &str, mut visit: impl FnMut(&str)) {
     }
 }
 
+/// jieba joins 很 to what follows, so that 很快 would not count as 快, nor 很省/电 as 省电.
+fn without_very(piece: Piece) -> Piece {
+    match piece.text.strip_prefix('很') {
+        Some(text) if !text.is_empty() => Piece { text, span: piece.span.start + 1..piece.span.end },
+        _ => piece,
+    }
+}
+
 fn has_meaning(piece: &Piece) -> bool {
     let word = piece.text;
-    piece.span.len() <= MAX_CHARS && !is_stop_word(word) && !NEGATIONS.contains(&word) && !LINKING.contains(word)
+    // jieba guesses at unknown words, and makes some out of two function words: 就让, 还会.
+    let glued = word.strip_prefix(['就', '还', '也', '都', '又', '才']).is_some_and(is_stop_word);
+    piece.span.len() <= MAX_CHARS
+        && !glued
+        && !is_stop_word(word)
+        && !NEGATIONS.contains(&word)
+        && !LINKING.contains(word)
 }
 
 #[cfg(test)]

@@ -36,6 +36,7 @@ pub struct Period {
 pub struct Rise {
     pub first_period: NaiveDate,
     pub last_period: NaiveDate,
+    pub last_day: NaiveDate,
     pub negative: Share,
     pub usual_share: f64,
     /// What these complaints say more often than the other complaints.
@@ -66,6 +67,7 @@ impl Trend {
             Rise {
                 first_period: run[0].0.start,
                 last_period: run[run.len() - 1].0.start,
+                last_day: cut.unit.last_day(run[run.len() - 1].0.start),
                 usual_share: run[0].1.value(),
                 words: words.peculiar_to(&negative.count),
                 negative,

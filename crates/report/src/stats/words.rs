@@ -69,7 +69,7 @@ impl<'a> WordIndex<'a> {
         // A round at a time, so that the tasks' own tables never pile up.
         for round in analysed.indices().chunks(ROWS_PER_TASK * rayon::current_num_threads()) {
             let tasks = round.par_chunks(ROWS_PER_TASK);
-            let found: Vec<_> = tasks.map(|rows| postings_of(rows, entries)).collect();
+            let found: Vec<_> = tasks.map(|rows| rows_by_term(rows, entries)).collect();
             for (word, rows) in found.into_iter().flatten() {
                 postings.entry(word).or_default().extend(rows);
             }
@@ -161,8 +161,19 @@ impl<'a> WordIndex<'a> {
         });
         let subjects = contrasts.iter().filter(|contrast| names_a_subject(&contrast.term.word));
         let keywords = subjects.map(|contrast| contrast.keyword(contrast.term.rows.intersect(some)));
-        let news = keywords.filter(|keyword| !self.names_the_product(&keyword.word, &keyword.count));
-        commonest_first(news.take(PECULIAR_WORDS))
+        let mut chosen: Vec<Keyword> = Vec::new();
+        for keyword in keywords {
+            // A word that only ever comes with a stronger one adds nothing.
+            let echoes =
+                |earlier: &Keyword| keyword.count.intersect(&earlier.count).len() * 10 >= keyword.count.len() * 9;
+            if !chosen.iter().any(echoes) && !self.names_the_product(&keyword.word, &keyword.count) {
+                chosen.push(keyword);
+            }
+            if chosen.len() == PECULIAR_WORDS {
+                break;
+            }
+        }
+        commonest_first(chosen.into_iter())
     }
 
     /// The terms that one side uses at least twice as often as the other, most telling first.
@@ -211,7 +222,7 @@ fn commonest_first(keywords: impl Iterator<Item = Keyword>) -> Vec<Keyword> {
     keywords
 }
 
-fn postings_of(rows: &[u32], entries: &[Entry]) -> HashMap<String, Vec<u32>> {
+pub(super) fn rows_by_term(rows: &[u32], entries: &[Entry]) -> HashMap<String, Vec<u32>> {
     let mut postings: HashMap<String, Vec<u32>> = HashMap::new();
     for &row in rows {
         for_each_term(&entries[row as usize].text, |term| match postings.get_mut(term) {

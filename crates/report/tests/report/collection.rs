@@ -37,6 +37,8 @@ fn a_file_fetched_tab_by_tab_gets_no_trend_ranking_or_intervals() {
     let mix = found.complaint_mix.unwrap();
     let noise = mix.words.iter().position(|word| word == "噪音").unwrap();
     assert_eq!(mix.by_product.len(), 4);
+    let before = mix.period_before.unwrap();
+    assert_eq!((before.key.1, &before.mentions[noise]), (date("2024-06-30"), &before.complaints));
     assert!(mix.by_product.iter().all(|row| row.mentions[noise] == row.complaints));
     assert!(page.find("按评分分别采集").unwrap() < page.find(r#"id="findings""#).unwrap());
 }

@@ -23,7 +23,7 @@ fn a_rise_is_marked_with_its_figures_and_its_words() {
     let marked: Vec<bool> = trend.periods.iter().map(|period| period.unusual_rise).collect();
     assert_eq!((trend.unit, marked), (Unit::Month, vec![false, false, false, true, true, false]));
     let [rise] = &trend.rises[..] else { panic!("{:?}", trend.rises) };
-    assert_eq!((rise.first_period, rise.last_period), (date("2024-04"), date("2024-05")));
+    assert_eq!((rise.first_period, rise.last_day), (date("2024-04-01"), date("2024-05-31")));
     assert_eq!((rise.negative.share, rise.usual_share), (Some(0.38), 0.1));
     let words: Vec<_> = rise.words.iter().map(|w| (w.word.as_str(), w.count.len())).collect();
     assert_eq!(words, [("漏水", 30)]);
@@ -125,6 +125,17 @@ fn each_kind_of_review_lands_in_the_right_lists() {
         ];
         assert_eq!(sizes.map(|list| list.len()), expected, "{text} {stars} {follow_up}");
     }
+}
+
+#[test]
+fn a_model_that_often_opposes_the_stars_is_put_in_doubt() {
+    let in_doubt = |opposed: usize| {
+        let mut rows = [vec![row(5, 0, "甲"); 50], vec![row(3, 0, "甲"); 9]].concat();
+        rows[..opposed].iter_mut().for_each(|row| row.text = COMPLAINT.to_owned());
+        let run = Run::of(&csv(&rows));
+        (run.page().contains("请先抽查"), run.summary.findings.stars.unwrap().opposed_by_model.share)
+    };
+    assert_eq!([in_doubt(2), in_doubt(10)], [(false, Some(0.04)), (true, Some(0.2))]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use haoping_report::{Language, Options, Scope};
+use haoping_report::{Classifier, Language, ModelCard, Options, Result, Scope, Verdict, analyze};
 use haoping_table::Source;
 use serde_json::Value;
 
@@ -90,4 +90,23 @@ fn the_english_page_has_no_chinese_but_the_files_own() {
 fn a_file_with_nothing_to_analyse_still_gets_a_sound_page() {
     let page = Run::of(&format!("评论内容,星级\n{PLACEHOLDER},5\n")).page();
     assert!(page.contains("样本太少") && !page.contains("NaN") && !page.contains("inf%"));
+}
+
+#[test]
+fn a_model_with_two_classes_shows_no_neutral_share() {
+    struct TwoClasses;
+    impl Classifier for TwoClasses {
+        fn card(&self) -> Result<ModelCard> {
+            Ok(ModelCard::default())
+        }
+        fn classify(&self, texts: &[&str]) -> Result<Vec<Verdict>> {
+            Keywords.classify(texts)
+        }
+    }
+    let file = csv(&[row(5, 0, "甲"), row(1, 0, "甲")]);
+    let run = Run::of(&file);
+    assert!(run.page().contains("tile neutral"));
+    let options = Options { output: run.folder.path().to_owned(), ..Options::default() };
+    analyze(&[Source::bytes("评论.csv", file)], &TwoClasses, &options, |_| ()).unwrap();
+    assert!(!run.page().contains("tile neutral") && run.page().contains("只分正面和负面"));
 }
