@@ -36,7 +36,7 @@ fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
 #[test]
 fn products_match_a_plain_loop_in_every_shape_and_layout() {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let mut shapes = vec![(1, 1, 9), (1, 33, 64), (200, 130, 260)];
+    let mut shapes = vec![(1, 1, 9), (1, 33, 64), (200, 130, 260), (7, 270, 250)];
     shapes.extend((0..40).map(|_| (rng.random_range(1..40), rng.random_range(1..80), rng.random_range(9..140))));
     let multipliers = multipliers();
     for (rows, depth, columns) in shapes {

@@ -21,6 +21,9 @@ pub(super) enum Target {
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
 pub(super) fn bf16(source: Matrix, target: Target, lanes: &mut [u32]) {
     let stride = source.columns().div_ceil(2).next_multiple_of(BLOCK);
+    if target == Target::Rows && !source.transposed {
+        return rows_to_rows(&source, stride, lanes);
+    }
     let (row_blocks, lane_blocks) = (source.rows().div_ceil(BLOCK), stride / BLOCK);
     // Blocks are visited in the order that the source has in memory.
     let (outer, inner) = if source.transposed { (lane_blocks, row_blocks) } else { (row_blocks, lane_blocks) };
@@ -40,6 +43,31 @@ pub(super) fn bf16(source: Matrix, target: Target, lanes: &mut [u32]) {
             }
         }
     }
+}
+
+/// With nothing to transpose, memory is read straight through.
+#[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
+fn rows_to_rows(source: &Matrix, stride: usize, lanes: &mut [u32]) {
+    for (run, lanes) in lanes.chunks_exact_mut(stride).take(source.runs).enumerate() {
+        for (index, lanes) in lanes.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+            *lanes = bytemuck::cast(pair_along_run(source, run, 2 * BLOCK * index, 2));
+        }
+    }
+}
+
+/// 32 neighbours in a run. Also fetches those that lie `ahead` runs further on.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
+fn pair_along_run(source: &Matrix, run: usize, start: usize, ahead: usize) -> __m512i {
+    prefetch(source, run + ahead, start);
+    prefetch(source, run + ahead, start + BLOCK);
+    round(load(source, run, start), load(source, run, start + BLOCK))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn prefetch(source: &Matrix, run: usize, start: usize) {
+    _mm_prefetch::<_MM_HINT_T1>(source.data.as_ptr().wrapping_add(run * source.stride + start).cast());
 }
 
 /// Turns 64 rows of lanes into a panel.
@@ -63,7 +91,7 @@ pub(super) fn rows_to_panel(rows: &[u32], panel: &mut [u32]) {
 fn pairs_along_runs(source: &Matrix, run: usize, start: usize) -> Block {
     let mut block = [_mm512_setzero_si512(); BLOCK];
     for (index, vector) in block.iter_mut().enumerate() {
-        *vector = round(load(source, run + index, start), load(source, run + index, start + BLOCK));
+        *vector = pair_along_run(source, run + index, start, BLOCK);
     }
     block
 }
@@ -84,11 +112,8 @@ fn pairs_across_runs(source: &Matrix, run: usize, start: usize) -> Block {
     for (index, vector) in block.iter_mut().enumerate() {
         let run = run + 2 * index;
         // Short pieces of far-apart runs defeat the CPU's own prefetching.
-        for ahead in [2 * BLOCK, 2 * BLOCK + 1] {
-            _mm_prefetch::<_MM_HINT_T1>(
-                source.data.as_ptr().wrapping_add((run + ahead) * source.stride + start).cast(),
-            );
-        }
+        prefetch(source, run + 2 * BLOCK, start);
+        prefetch(source, run + 2 * BLOCK + 1, start);
         let halves = round(load(source, run, start), load(source, run + 1, start));
         *vector = _mm512_permutexvar_epi16(bytemuck::cast(INTERLEAVE), halves);
     }
