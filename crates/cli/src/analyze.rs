@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use haoping_report::stats::{MIN_REVIEWS, Share};
-use haoping_report::{Language, Options, REPORT_FILE, SUMMARY_FILE, Scope, Step, Summary, WORKBOOK_FILE};
+use haoping_report::{Options, REPORT_FILE, SUMMARY_FILE, Scope, Step, Summary, WORKBOOK_FILE};
 use haoping_table::{NaiveDate, Purpose};
 
-use crate::options::{self, ColumnOptions, ModelOptions};
+use crate::options::{self, ColumnOptions, Lang, ModelOptions};
 use crate::terminal;
 
 /// Turn a shop's reviews into a report that says what to fix
@@ -44,12 +44,6 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Lang {
-    Zh,
-    En,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Collected {
     /// Judge from the rows
     Auto,
@@ -64,10 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let model = args.model.load(&args.columns)?;
     let options = Options {
         output: args.output.unwrap_or_else(|| default_output(sources[0].path())),
-        language: match args.lang {
-            Lang::Zh => Language::Chinese,
-            Lang::En => Language::English,
-        },
+        language: args.lang.language(),
         scope: Scope { since: args.since, until: args.until, products: args.product },
         collected: match args.collected {
             Collected::Auto => haoping_report::Collected::Auto,

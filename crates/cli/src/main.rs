@@ -1,12 +1,14 @@
 //! The `haoping` command. Each subcommand gathers options, makes one library call and shows the result.
 
 mod analyze;
+mod compare;
 mod evaluate;
 mod options;
 mod predict;
 mod results;
 mod terminal;
 mod train;
+mod vectors;
 
 use std::process::ExitCode;
 
@@ -20,6 +22,8 @@ enum Command {
     Predict(predict::Args),
     Evaluate(evaluate::Args),
     Train(Box<train::Args>),
+    Compare(Box<compare::Args>),
+    Vectors(vectors::Args),
 }
 
 const WRONG_USAGE: u8 = 2;
@@ -30,6 +34,8 @@ fn main() -> ExitCode {
         Command::Predict(args) => predict::run(args),
         Command::Evaluate(args) => evaluate::run(args),
         Command::Train(args) => train::run(*args),
+        Command::Compare(args) => compare::run(*args),
+        Command::Vectors(args) => vectors::run(args),
     };
     match outcome {
         Err(error) if !is_closed_pipe(&error) => {
@@ -45,6 +51,6 @@ fn main() -> ExitCode {
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
-    causes.any(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe)
+    error.downcast_ref().is_some_and(|error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe)
+        || error.downcast_ref().is_some_and(haoping_table::Error::is_broken_pipe)
 }

@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use haoping::{Dataset, LoadOptions, Model, Runtime};
+use haoping::{Dataset, LoadOptions, Model, Runtime, Unit};
+use haoping_report::Language;
 use haoping_table::{Purpose, ReadOptions, Source};
 
 use crate::terminal::{self, Downloads};
@@ -23,6 +24,36 @@ enum Device {
     Auto,
     Cpu,
     Cuda,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Tokens {
+    Characters,
+    Words,
+}
+
+impl Tokens {
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Characters => Unit::Characters,
+            Self::Words => Unit::Words,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Lang {
+    Zh,
+    En,
+}
+
+impl Lang {
+    pub fn language(self) -> Language {
+        match self {
+            Self::Zh => Language::Chinese,
+            Self::En => Language::English,
+        }
+    }
 }
 
 #[derive(Args)]

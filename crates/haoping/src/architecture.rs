@@ -3,7 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use haoping_nn::{BodyConfig, EmbeddingConfig, NetworkConfig, Pooling};
+use haoping_nn::{
+    BodyConfig, EmbeddingConfig, NetworkConfig, Pooling, Positions, TransformerConfig, TransformerSwitches,
+};
 use serde::Serialize;
 
 use crate::Error;
@@ -15,6 +17,7 @@ enum Part {
     /// A BiLSTM joined with its input.
     Rcnn(usize, usize),
     Convolutions,
+    Transformer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,18 +33,35 @@ const FILTERS: usize = 256;
 /// The first paper's code puts a layer this wide between attention pooling and the classifier.
 const ATTENTION_HEAD_WIDTH: usize = 64;
 
-/// Sizes that replace a row's own, which are those of the first paper's Table 3.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Sizes {
-    /// Of each LSTM direction, or the number of filters of each size.
+const TRANSFORMER_LENGTH: usize = 100;
+const TRANSFORMER_HEADS: usize = 8;
+/// The second paper's text does not give this.
+const TRANSFORMER_FEED_FORWARD: usize = 256;
+
+/// Changes to a row's own sizes, which are those of the papers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Shape {
+    /// Of each LSTM direction, each set of filters, or the Transformer's inner layer.
     pub hidden: Option<usize>,
     /// Of the LSTM.
     pub layers: Option<usize>,
+    pub transformer: TransformerSwitches,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        let improved =
+            TransformerSwitches { mask: true, instance_norm: true, gelu: true, positions: Positions::OneHot };
+        Self { hidden: None, layers: None, transformer: improved }
+    }
 }
 
 impl Architecture {
     pub const EBLA: Self = Self::row("ebla", true, &[Part::Bilstm(768, 2)], Pooling::Attention);
     pub const ENCODER: Self = Self::row("encoder", true, &[], Pooling::Cls);
+    pub const TRANSFORMER: Self = Self::row("transformer", false, &[Part::Transformer], Pooling::Attention);
+    pub const NAIVE_BAYES: Self = Self::row("naive-bayes", false, &[], Pooling::Sum);
+    const BILSTM_CNN: Self = Self::row("bilstm-cnn", false, &[Part::Bilstm(128, 1), Part::Convolutions], Pooling::Max);
 
     pub const ALL: &[Self] = &[
         Self::EBLA,
@@ -53,7 +73,9 @@ impl Architecture {
         Self::row("bilstm", false, &[Part::Bilstm(128, 2)], Pooling::LastStates),
         Self::row("rcnn", false, &[Part::Rcnn(256, 1)], Pooling::Max),
         Self::row("bilstm-att", false, &[Part::Bilstm(128, 2)], Pooling::Attention),
-        Self::row("bilstm-cnn", false, &[Part::Bilstm(128, 1), Part::Convolutions], Pooling::Max),
+        Self::BILSTM_CNN,
+        Self::TRANSFORMER,
+        Self::NAIVE_BAYES,
     ];
 
     const fn row(name: &'static str, encoder: bool, body: &'static [Part], pooling: Pooling) -> Self {
@@ -69,22 +91,37 @@ impl Architecture {
         self.encoder
     }
 
+    /// Whether its weights come from counting, with no training steps.
+    pub fn is_counted(self) -> bool {
+        self == Self::NAIVE_BAYES
+    }
+
+    pub(crate) fn is_in_first_paper(self) -> bool {
+        ![Self::BILSTM_CNN, Self::TRANSFORMER, Self::NAIVE_BAYES].contains(&self)
+    }
+
     pub(crate) fn network(
         self,
         embedding: EmbeddingConfig,
-        sizes: Sizes,
+        shape: Shape,
         classes: usize,
         dropout: f32,
     ) -> NetworkConfig {
         let part = |part: &Part| match *part {
             Part::Bilstm(hidden, layers) | Part::Rcnn(hidden, layers) => BodyConfig::Bilstm {
-                hidden: sizes.hidden.unwrap_or(hidden),
-                layers: sizes.layers.unwrap_or(layers),
+                hidden: shape.hidden.unwrap_or(hidden),
+                layers: shape.layers.unwrap_or(layers),
                 keep_input: matches!(part, Part::Rcnn(..)),
             },
             Part::Convolutions => {
-                BodyConfig::Convolutions { sizes: FILTER_SIZES.into(), filters: sizes.hidden.unwrap_or(FILTERS) }
+                BodyConfig::Convolutions { sizes: FILTER_SIZES.into(), filters: shape.hidden.unwrap_or(FILTERS) }
             }
+            Part::Transformer => BodyConfig::Transformer(TransformerConfig {
+                length: TRANSFORMER_LENGTH,
+                heads: TRANSFORMER_HEADS,
+                feed_forward: shape.hidden.unwrap_or(TRANSFORMER_FEED_FORWARD),
+                switches: shape.transformer,
+            }),
         };
         let (body, pooling) = (self.body.iter().map(part).collect(), self.pooling);
         let hidden = (pooling == Pooling::Attention).then_some(ATTENTION_HEAD_WIDTH);

@@ -20,6 +20,11 @@ pub struct Dropped {
     pub placeholder: usize,
     pub too_long: usize,
     pub unlabelled: usize,
+    /// Only when training is asked to leave these out.
+    #[serde(skip)]
+    pub repeated: usize,
+    #[serde(skip)]
+    pub neutral: usize,
 }
 
 impl fmt::Display for Dropped {
@@ -29,6 +34,8 @@ impl fmt::Display for Dropped {
             (self.placeholder, "placeholder"),
             (self.too_long, "too long"),
             (self.unlabelled, "unlabelled"),
+            (self.repeated, "repeated"),
+            (self.neutral, "neutral"),
         ];
         let parts: Vec<_> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}")).collect();
@@ -49,6 +56,8 @@ pub struct Dataset {
     /// Where each label was first seen, for messages.
     first_seen: Vec<Option<Place>>,
     pub(crate) examples: Vec<Example>,
+    /// Reviews that can still feed word vectors.
+    pub(crate) unlabelled: Vec<String>,
     pub(crate) dropped: Dropped,
     notes: Vec<String>,
 }
@@ -103,7 +112,10 @@ impl Dataset {
             (Status::Empty, _) => self.dropped.empty += 1,
             (Status::Placeholder, _) => self.dropped.placeholder += 1,
             (Status::TooLong, _) => self.dropped.too_long += 1,
-            (Status::Ok, None) => self.dropped.unlabelled += 1,
+            (Status::Ok, None) => {
+                self.dropped.unlabelled += 1;
+                self.unlabelled.push(text);
+            }
             (Status::Ok, Some(label)) => {
                 // `Positive` and `好评` are one class, but `negative (price)` and `negative (service)` are two.
                 let found = match label.contains(['(', '（']) {
@@ -162,6 +174,20 @@ impl Dataset {
                 labels.join(", ")
             ))),
         }
+    }
+
+    /// Takes the label off neutral rows.
+    pub(crate) fn without_neutral(mut self) -> Result<Self> {
+        let is_neutral = |label: &String| Polarity::of_label(label) == Some(Polarity::Neutral);
+        let neutral: Vec<_> = self.examples.extract_if(.., |example| is_neutral(&self.labels[example.label])).collect();
+        self.dropped.neutral += neutral.len();
+        self.unlabelled.extend(neutral.into_iter().map(|example| example.text));
+        let labels: Vec<_> = self.labels.iter().filter(|label| !is_neutral(label)).cloned().collect();
+        self.relabelled(&labels)?.finish(false)
+    }
+
+    pub(crate) fn truth(&self) -> Vec<usize> {
+        self.examples.iter().map(|example| example.label).collect()
     }
 
     pub(crate) fn class_counts(&self) -> Vec<usize> {

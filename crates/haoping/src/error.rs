@@ -33,7 +33,7 @@ pub enum Error {
     Data(String),
     #[error("{} already holds a model; choose another folder, or add --overwrite to replace it", .0.display())]
     ModelExists(PathBuf),
-    #[error("{} is in the way: it is not part of a haoping model; choose another output folder", .0.display())]
+    #[error("{} is in the way: it is not haoping's to replace; choose another output folder", .0.display())]
     OutputOccupied(PathBuf),
     #[error("{} holds an unfinished run; add --resume to go on with it, or --overwrite to start again", .0.display())]
     UnfinishedRun(PathBuf),
@@ -41,6 +41,8 @@ pub enum Error {
     OutputLocked(PathBuf),
     #[error("cannot resume: {0}; repeat the first command with --resume, or use --overwrite instead to start again")]
     DifferentRun(String),
+    #[error("{} holds other runs: {difference}; compare these in another folder", folder.display())]
+    DifferentComparison { folder: PathBuf, difference: String },
     #[error("the loss or its gradient is not finite at step {step}; try a lower --learning-rate")]
     Diverged { step: u64 },
     #[error("stopped at step {step} of {steps}; the same command with --resume goes on from there")]
@@ -57,9 +59,20 @@ pub enum Error {
     Table(#[from] haoping_table::Error),
     #[error(transparent)]
     Text(#[from] haoping_text::Error),
+    #[error(transparent)]
+    Vectors(haoping_vectors::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+impl From<haoping_vectors::Error> for Error {
+    fn from(error: haoping_vectors::Error) -> Self {
+        match error {
+            haoping_vectors::Error::Setting(rule) => Self::Setting(rule.into()),
+            other => Self::Vectors(other),
+        }
+    }
+}
 
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {

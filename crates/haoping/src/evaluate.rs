@@ -5,7 +5,7 @@ use crate::{Dataset, Evaluation, Model, Polarity, Result};
 
 impl Model {
     /// `progress` hears how many rows are done.
-    pub fn evaluate(&self, dataset: &Dataset, mut progress: impl FnMut(usize)) -> Result<Evaluation> {
+    pub fn evaluate(&self, dataset: &Dataset, progress: impl FnMut(usize)) -> Result<Evaluation> {
         let mut labels = self.labels().to_vec();
         // A two-class model can be measured on three-class data; it misses every neutral row.
         if labels.iter().all(|label| Polarity::of_label(label).is_some()) {
@@ -15,12 +15,17 @@ impl Model {
         }
         let places = dataset.label_places(&labels)?;
         let truth: Vec<_> = dataset.examples.iter().filter_map(|example| places[example.label]).collect();
-        let mut predicted = Vec::with_capacity(truth.len());
+        Ok(Evaluation::new(&labels, &truth, &self.classify(dataset, progress)?))
+    }
+
+    /// Each row's likeliest label.
+    pub(crate) fn classify(&self, dataset: &Dataset, mut progress: impl FnMut(usize)) -> Result<Vec<usize>> {
+        let mut predicted = Vec::with_capacity(dataset.rows());
         for round in self.rounds(&dataset.examples, |example| &example.text) {
             let texts: Vec<_> = round.iter().map(|example| &example.text).collect();
             predicted.extend(self.predict(&texts)?.iter().filter_map(|prediction| prediction.best()));
             progress(predicted.len());
         }
-        Ok(Evaluation::new(&labels, &truth, &predicted))
+        Ok(predicted)
     }
 }

@@ -12,6 +12,7 @@
 
 mod architecture;
 mod batching;
+pub mod compare;
 mod dataset;
 mod error;
 mod evaluate;
@@ -25,13 +26,15 @@ mod runtime;
 mod storage;
 mod stream;
 pub mod train;
+pub mod word_vectors;
 
-pub use architecture::{Architecture, Sizes};
+pub use architecture::{Architecture, Shape};
 pub use dataset::{Dataset, Dropped};
 pub use error::{Error, Result};
-pub use haoping_text::Status;
+pub use haoping_nn::{Positions, TransformerSwitches};
+pub use haoping_text::{Status, Unit};
 pub use hub::{Download, HubError};
-pub use metrics::{Baseline, ClassScores, Evaluation};
+pub use metrics::{Baseline, ClassScores, Evaluation, wilson};
 pub use model::{LoadOptions, Model, ModelInfo, Prediction};
 pub use polarity::Polarity;
 pub use runtime::{Device, Precision, Runtime};

@@ -53,10 +53,7 @@ impl Evaluation {
     pub fn new(labels: &[String], truth: &[usize], predicted: &[usize]) -> Self {
         assert_eq!(truth.len(), predicted.len(), "one prediction for each row");
         let rows = truth.len() as f64;
-        let mut confusion = vec![vec![0; labels.len()]; labels.len()];
-        for (&truth, &predicted) in truth.iter().zip(predicted) {
-            confusion[truth][predicted] += 1;
-        }
+        let confusion = confusion(labels.len(), truth.iter().copied().zip(predicted.iter().copied()));
         let tallies: Vec<_> = (0..labels.len()).map(|class| Tally::of(&confusion, class)).collect();
         let sum = |score: &dyn Fn(&Tally) -> f64| tallies.iter().map(score).sum::<f64>();
         let weighted = |score: fn(&Tally) -> f64| ratio(sum(&|t| t.actual * score(t)), rows);
@@ -105,6 +102,19 @@ impl Baseline {
     }
 }
 
+/// Counts pairs of a true and a predicted class.
+fn confusion(classes: usize, rows: impl Iterator<Item = (usize, usize)>) -> Vec<Vec<u64>> {
+    let mut confusion = vec![vec![0; classes]; classes];
+    rows.for_each(|(truth, predicted)| confusion[truth][predicted] += 1);
+    confusion
+}
+
+/// That score alone, for resampling.
+pub(crate) fn weighted_f1(classes: usize, rows: impl ExactSizeIterator<Item = (usize, usize)>) -> f64 {
+    let (count, confusion) = (rows.len() as f64, confusion(classes, rows));
+    ratio((0..classes).map(|class| Tally::of(&confusion, class)).map(|tally| tally.actual * tally.f1()).sum(), count)
+}
+
 /// One class's row counts.
 struct Tally {
     right: f64,
@@ -139,7 +149,7 @@ fn ratio(part: f64, whole: f64) -> f64 {
 }
 
 /// The 95% interval of a share seen in `rows` trials.
-fn wilson(share: f64, rows: f64) -> [f64; 2] {
+pub fn wilson(share: f64, rows: f64) -> [f64; 2] {
     const Z: f64 = 1.959_963_984_540_054;
     let centre = rows * share + Z * Z / 2.0;
     let margin = Z * (rows * share * (1.0 - share) + Z * Z / 4.0).sqrt();

@@ -81,8 +81,17 @@ impl Model {
         Self::new(short_name(name), pool, stored, options)
     }
 
-    pub(crate) fn new(name: String, pool: ThreadPool, stored: Stored, options: &LoadOptions) -> Result<Self> {
+    /// Opens a folder that training has written.
+    pub(crate) fn open(folder: &Path, options: &LoadOptions) -> Result<Self> {
+        Self::new(short_name(&folder.to_string_lossy()), options.runtime.start()?, Stored::read(folder)?, options)
+    }
+
+    fn new(name: String, pool: ThreadPool, stored: Stored, options: &LoadOptions) -> Result<Self> {
         let Stored { mut manifest, tokenizer, tensors } = stored;
+        if options.max_tokens.is_some_and(|tokens| Some(tokens) != manifest.text.max_tokens) {
+            // They were measured at another length.
+            manifest.scores = None;
+        }
         manifest.text.max_tokens = options.max_tokens.or(manifest.text.max_tokens);
         // Settings that leave no room for text fail here, and not at the first review.
         tokenizer.encode("", &manifest.text)?;

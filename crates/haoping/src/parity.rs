@@ -7,9 +7,11 @@ use haoping_nn::cpu::{Cpu, CpuLearner};
 use haoping_nn::{Batch, EmbeddingConfig, Kernels, Learner, Network, Part, Precision, Predictor, Step, Values};
 use serde::Deserialize;
 
+use crate::compare::lineup;
 use crate::storage::huggingface::Pretrained;
 use crate::storage::tensors::TensorFile;
-use crate::{Architecture, Sizes};
+use crate::train::{Preset, Settings};
+use crate::{Architecture, Positions, Shape};
 
 const CLASSES: usize = 3;
 
@@ -34,26 +36,31 @@ struct Fixture {
 }
 
 fn fixtures() -> Vec<Fixture> {
-    let base = |row: &Architecture| (*row, if row.has_encoder() { "bert" } else { "vectors" });
-    let ernies = ["ernie-1.0", "ernie-3.0"].map(|kind| (Architecture::EBLA, kind));
-    Architecture::ALL.iter().map(base).chain(ernies).map(|(row, kind)| Fixture::read(row, kind)).collect()
+    let base = |row: &Architecture| (row.name(), if row.has_encoder() { "bert" } else { "vectors" });
+    let others = [("ebla", "ernie-1.0"), ("ebla", "ernie-3.0"), ("transformer-plain", "vectors")];
+    Architecture::ALL.iter().map(base).chain(others).map(|(row, kind)| Fixture::read(row, kind)).collect()
 }
 
 impl Fixture {
-    fn read(architecture: Architecture, kind: &str) -> Self {
+    fn read(row: &str, kind: &str) -> Self {
         let folder: PathBuf = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-        let name = format!("{architecture}.{kind}");
+        let name = format!("{row}.{kind}");
+        let Settings { architecture, mut shape, .. } = lineup(&[row], Preset::Laptop).unwrap().remove(0).settings;
+        shape.transformer.positions = if shape.transformer.mask { Positions::Sinusoid } else { Positions::OneHot };
         let expected = TensorFile::open(&folder.join(format!("expected/{name}.safetensors"))).unwrap();
         let case: Case = serde_json::from_str(&expected.notes["case"]).unwrap();
         let (embedding, pretrained) = match expected.shape("embedding.weight") {
-            Some(&[vocabulary, width]) => (EmbeddingConfig::Vectors { vocabulary, width }, None),
+            Some(&[rows, width]) => {
+                let extra_rows = if architecture == Architecture::TRANSFORMER { 2 } else { 0 };
+                (EmbeddingConfig::Vectors { vocabulary: rows - extra_rows, width }, None)
+            }
             _ => {
                 let Pretrained { encoder, tensors, .. } = Pretrained::read(&folder.join(kind)).unwrap();
                 (EmbeddingConfig::Encoder(encoder), Some(tensors))
             }
         };
-        let sizes = Sizes { hidden: Some(case.hidden), layers: Some(2) };
-        let network = Network::new(architecture.network(embedding, sizes, CLASSES, 0.2)).unwrap();
+        let shape = Shape { hidden: Some(case.hidden), layers: Some(2), ..shape };
+        let network = Network::new(architecture.network(embedding, shape, CLASSES, 0.2)).unwrap();
         let (mut batch, mut targets) = (Batch::default(), Vec::new());
         for (windows, &label) in case.reviews.iter().zip(&case.labels) {
             batch.push(&windows.concat(), &windows.iter().map(Vec::len).collect::<Vec<_>>());
@@ -81,6 +88,13 @@ impl Fixture {
         [("cpu", self.cpu(frozen_layers, Precision::F32)), ("candle", Box::new(candle))]
     }
 
+    /// Whether a weight's true gradient is zero: a key's bias moves all of a query's scores alike, and
+    /// instance normalisation takes out whatever is added to every token.
+    fn is_shift_invariant(&self, name: &str) -> bool {
+        let before_norm = ["value.bias", "output.bias", "narrow.bias"].iter().any(|end| name.ends_with(end));
+        name.ends_with("key.bias") || (self.name == "transformer.vectors" && before_norm)
+    }
+
     /// Returns the loss from before the step.
     fn step(&self, learner: &mut dyn Learner, number: u64) -> f32 {
         let loss = learner.accumulate(&self.batch, &self.targets, None).unwrap();
@@ -95,18 +109,14 @@ impl Fixture {
         for (index, spec) in self.network.weights().iter().enumerate() {
             let Some(gradient) = learner.read(index, Part::Gradient).unwrap() else { continue };
             let context = format!("{}: {}", self.name, spec.name);
-            if is_shift_invariant(&spec.name) {
+            let expected = expected(index, &spec.name);
+            if self.is_shift_invariant(&spec.name) && norm(expected.iter().copied()) < tolerance {
                 assert!(norm(gradient.iter().copied()) < tolerance, "{context}");
             } else {
-                assert_close(&gradient, &expected(index, &spec.name), tolerance, &context);
+                assert_close(&gradient, &expected, tolerance, &context);
             }
         }
     }
-}
-
-/// A key's bias moves all of a query's scores alike, so its true gradient is zero.
-fn is_shift_invariant(name: &str) -> bool {
-    name.ends_with("key.bias")
 }
 
 fn norm(values: impl Iterator<Item = f32>) -> f32 {
@@ -156,7 +166,11 @@ fn every_weight_moves_unless_it_is_frozen() {
                     let lowest =
                         ["bert.embeddings.", "bert.encoder.layer.0."].iter().any(|part| spec.name.starts_with(part));
                     let frozen = lowest && frozen_layers == 1;
-                    assert!(moved != frozen || (!frozen && is_shift_invariant(&spec.name)), "{backend}: {}", spec.name);
+                    assert!(
+                        moved != frozen || (!frozen && fixture.is_shift_invariant(&spec.name)),
+                        "{backend}: {}",
+                        spec.name
+                    );
                 }
             }
         }
@@ -179,7 +193,7 @@ fn the_backends_agree_under_dropout_and_add_up_pieces() {
 
 #[test]
 fn a_batch_too_long_to_read_at_once_has_the_same_gradients() {
-    let mut fixture = Fixture::read("bilstm-att".parse().unwrap(), "vectors");
+    let mut fixture = Fixture::read("bilstm-att", "vectors");
     let copies = 110;
     fixture.targets = fixture.targets.iter().map(|target| target / copies as f32).collect::<Vec<_>>().repeat(copies);
     for windows in fixture.case.reviews.iter().cycle().take((copies - 1) * fixture.case.reviews.len()) {
@@ -202,7 +216,26 @@ fn bf16_gradients_and_int8_logits_stay_near_pytorch() {
         if fixture.network.config().pooling != haoping_nn::Pooling::Max {
             let mut learner = fixture.cpu(0, Precision::Bf16);
             learner.accumulate(&fixture.batch, &fixture.targets, None).unwrap();
-            fixture.check_gradients(&*learner, 0.06, |_, name| fixture.expect(&format!("{name}:gradient")));
+            // Instance normalisation of a few tokens magnifies it too.
+            let tolerance = if fixture.name == "transformer.vectors" { 0.2 } else { 0.06 };
+            fixture.check_gradients(&*learner, tolerance, |_, name| fixture.expect(&format!("{name}:gradient")));
         }
+    }
+}
+
+#[test]
+fn a_step_leaves_the_vectors_of_absent_tokens_alone() {
+    let mut fixture = Fixture::read("bilstm-att", "vectors");
+    let mut learners = fixture.learners(0);
+    learners.iter_mut().for_each(|(_, learner)| _ = fixture.step(&mut **learner, 1));
+    (fixture.batch, fixture.targets) = (Batch::default(), vec![1.0, 0.0, 0.0]);
+    fixture.batch.push(&[5, 9, 5], &[3]);
+    for (backend, mut learner) in learners {
+        let table = |learner: &dyn Learner| learner.read(0, Part::Value).unwrap().unwrap().to_vec();
+        let before = table(&*learner);
+        fixture.step(&mut *learner, 2);
+        let (after, width) = (table(&*learner), fixture.network.weights()[0].shape[1]);
+        let moved = (0..).zip(before.chunks(width).zip(after.chunks(width))).filter(|(_, (a, b))| a != b);
+        assert_eq!(moved.map(|(row, _)| row).collect::<Vec<_>>(), [5, 9], "{backend}");
     }
 }

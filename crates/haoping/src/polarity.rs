@@ -10,17 +10,8 @@ pub enum Polarity {
 impl Polarity {
     /// Reads English and Chinese names in any case, also before a remark: `negative (stars 1 and 2)`.
     pub fn of_label(label: &str) -> Option<Self> {
-        let name = label.split(['(', '（']).next()?.trim().to_lowercase();
-        match name.as_str() {
-            "positive" | "pos" | "好评" | "好評" | "正面" | "正向" | "积极" | "積極" | "褒义" => {
-                Some(Self::Positive)
-            }
-            "neutral" | "neu" | "中评" | "中評" | "中性" | "中立" => Some(Self::Neutral),
-            "negative" | "neg" | "差评" | "差評" | "负面" | "負面" | "负向" | "消极" | "消極" | "贬义" => {
-                Some(Self::Negative)
-            }
-            _ => None,
-        }
+        let name = haoping_table::polarity(label.split(['(', '（']).next()?.trim())?;
+        [Self::Positive, Self::Neutral, Self::Negative].into_iter().find(|polarity| polarity.as_str() == name)
     }
 
     /// 1-2 stars are negative, 3 neutral and 4-5 positive. Half stars round away from 3.

@@ -9,6 +9,7 @@ pub const BETA2: f64 = 0.999;
 pub const EPSILON: f32 = 1e-8;
 /// Averages below this become zero before they decay into subnormal numbers, which are slow.
 const NEGLIGIBLE: f32 = 1e-30;
+const ROWS_PER_TASK: usize = 256;
 
 /// The factors of one step, in PyTorch's form of the update.
 #[derive(Clone, Copy)]
@@ -40,6 +41,34 @@ impl Update {
                 move || self.apply_piece(weights, gradient, mean, variance),
             );
         });
+    }
+
+    /// As [`apply`](Self::apply), but only for the `rows` of a table that have a gradient. They are sorted.
+    pub fn apply_to_rows(self, arrays: [&mut [f32]; 4], width: usize, rows: &[u32]) {
+        let span = ROWS_PER_TASK * width;
+        let [weights, gradient, mean, variance] = arrays.map(|values| values.par_chunks_mut(span));
+        (weights, gradient, mean, variance).into_par_iter().enumerate().for_each(
+            |(task, (weights, gradient, mean, variance))| {
+                let first = task * ROWS_PER_TASK;
+                let rows = &rows[rows.partition_point(|&row| (row as usize) < first)..];
+                vectorised(
+                    #[inline(always)]
+                    move || {
+                        for row in rows.iter().map(|&row| row as usize - first).take_while(|&row| row < ROWS_PER_TASK) {
+                            let at = row * width..(row + 1) * width;
+                            if gradient[at.clone()].iter().any(|&value| value != 0.0) {
+                                self.apply_piece(
+                                    &mut weights[at.clone()],
+                                    &mut gradient[at.clone()],
+                                    &mut mean[at.clone()],
+                                    &mut variance[at],
+                                );
+                            }
+                        }
+                    },
+                );
+            },
+        );
     }
 
     #[inline(always)]

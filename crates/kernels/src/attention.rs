@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::matrix::column_strips;
+use crate::matrix::{column_strips, split_rows};
 use crate::softmax;
 use crate::{Buffer, Dropout, Finish, Matrix, Multiplier};
 
@@ -75,15 +75,9 @@ impl<'a> Attention<'a> {
         );
     }
 
-    fn strips<'d>(&self, mut data: &'d mut [f32], bounds: &[usize]) -> Vec<Vec<&'d mut [f32]>> {
+    fn strips<'d>(&self, data: &'d mut [f32], bounds: &[usize]) -> Vec<Vec<&'d mut [f32]>> {
         let width = self.query.columns();
-        let mut strips = Vec::with_capacity(bounds.len() * self.heads);
-        for sequence in bounds.windows(2) {
-            let (rows, rest) = data.split_at_mut((sequence[1] - sequence[0]) * width);
-            strips.extend(column_strips(rows, width, self.heads));
-            data = rest;
-        }
-        strips
+        split_rows(data, width, bounds).into_iter().flat_map(|rows| column_strips(rows, width, self.heads)).collect()
     }
 
     fn part<'m>(&self, matrix: Matrix<'m>, bounds: &[usize], index: usize) -> Matrix<'m> {

@@ -10,12 +10,14 @@ pub mod adamw;
 mod arena;
 pub mod attention;
 mod dropout;
+pub mod instance_norm;
 pub mod lstm;
 mod matrix;
 pub mod norm;
 mod product;
 pub mod softmax;
 pub mod vector;
+pub mod word2vec;
 
 pub use activation::Activation;
 pub use arena::{Arena, Buffer};

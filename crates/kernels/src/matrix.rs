@@ -53,6 +53,14 @@ impl<'a> Matrix<'a> {
     }
 }
 
+/// Cuts rows of `width` into sequences, given each one's start and then the end of the last.
+pub(crate) fn split_rows<'d>(mut data: &'d mut [f32], width: usize, bounds: &[usize]) -> Vec<&'d mut [f32]> {
+    bounds
+        .windows(2)
+        .map(|pair| data.split_off_mut(..(pair[1] - pair[0]) * width).expect("the bounds fit the data"))
+        .collect()
+}
+
 /// Cuts rows of `width` into `count` strips of columns, which threads can fill side by side.
 pub(crate) fn column_strips(data: &mut [f32], width: usize, count: usize) -> Vec<Vec<&mut [f32]>> {
     let mut strips: Vec<_> = (0..count).map(|_| Vec::with_capacity(data.len() / width)).collect();

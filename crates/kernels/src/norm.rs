@@ -49,11 +49,7 @@ impl AddNorm<'_> {
                 )
             })
             .collect();
-        [0, 1].map(|which| {
-            let mut sum = vec![0.0; width];
-            parts.iter().for_each(|part| add_scaled(&mut sum, 1.0, &part[which]));
-            sum
-        })
+        sum_parts(&parts)
     }
 
     #[inline(always)]
@@ -81,19 +77,34 @@ impl AddNorm<'_> {
     #[inline(always)]
     fn centre(&self, index: usize, row: &mut [f32]) -> f32 {
         let width = row.len();
-        let input = &self.input[index * width..][..width];
-        match self.residual {
-            Some(residual) => {
-                for ((value, input), residual) in row.iter_mut().zip(input).zip(&residual[index * width..]) {
-                    *value = input + residual;
-                }
-            }
-            None => row.copy_from_slice(input),
-        }
+        self.write_sum(index * width, row);
         let mean = sum_by(row, row, |value, _| value) / width as f32;
         for value in row.iter_mut() {
             *value -= mean;
         }
         (sum_by(row, row, |value, _| value * value) / width as f32 + self.epsilon).sqrt().recip()
     }
+
+    /// Fills `sum` from the input and the residual, from `offset` on.
+    #[inline(always)]
+    pub(crate) fn write_sum(&self, offset: usize, sum: &mut [f32]) {
+        let input = &self.input[offset..][..sum.len()];
+        match self.residual {
+            Some(residual) => {
+                for ((value, input), residual) in sum.iter_mut().zip(input).zip(&residual[offset..]) {
+                    *value = input + residual;
+                }
+            }
+            None => sum.copy_from_slice(input),
+        }
+    }
+}
+
+/// Adds up the tasks' gradients of the scale and the bias, in a fixed order.
+pub(crate) fn sum_parts(parts: &[[Vec<f32>; 2]]) -> [Vec<f32>; 2] {
+    [0, 1].map(|which| {
+        let mut sum = parts[0][which].clone();
+        parts[1..].iter().for_each(|part| add_scaled(&mut sum, 1.0, &part[which]));
+        sum
+    })
 }

@@ -21,11 +21,15 @@ pub enum Reduction {
     Ends,
     Max,
     Mean,
+    Sum,
 }
 
 /// One forward pass. A backend that is learning also records what the backward pass needs.
 pub trait Backend {
     type Tensor: Clone;
+
+    /// Rows of `width` that take no gradient, given in parts.
+    fn constant(&self, parts: &[&[f32]], width: usize) -> Result<Self::Tensor>;
 
     /// For each token, the sum of its rows in the tables.
     fn embed(&self, lookups: &[(Weight, &[u32])]) -> Result<Self::Tensor>;
@@ -36,8 +40,14 @@ pub trait Backend {
 
     fn dropout(&self, input: &Self::Tensor, dropout: Dropout) -> Result<Self::Tensor>;
 
-    /// Layer normalisation of `input + residual`.
-    fn add_norm(&self, input: &Self::Tensor, residual: Option<&Self::Tensor>, layer: Norm) -> Result<Self::Tensor>;
+    /// Normalises `input + residual`: each row, or with `instances` each column of each span.
+    fn add_norm(
+        &self,
+        input: &Self::Tensor,
+        residual: Option<&Self::Tensor>,
+        layer: Norm,
+        instances: Option<&Spans>,
+    ) -> Result<Self::Tensor>;
 
     /// Takes queries, keys and values.
     fn attention(&self, inputs: [&Self::Tensor; 3], layout: AttentionLayout) -> Result<Self::Tensor>;

@@ -21,7 +21,7 @@ impl FromIterator<usize> for Spans {
 }
 
 impl Spans {
-    fn push(&mut self, length: usize) {
+    pub(crate) fn push(&mut self, length: usize) {
         assert!(length > 0, "a span cannot be empty");
         self.0.push(self.total() + length);
     }

@@ -4,8 +4,9 @@ use haoping_kernels::Activation;
 use serde::{Deserialize, Serialize};
 
 use crate::layers::Masks;
+use crate::transformer::Transformer;
 use crate::weights::{Registry, Start};
-use crate::{Backend, Linear, Result, Role, Spans};
+use crate::{Backend, Linear, Result, Role, Spans, TransformerConfig};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -20,6 +21,7 @@ pub enum BodyConfig {
         sizes: Vec<usize>,
         filters: usize,
     },
+    Transformer(TransformerConfig),
 }
 
 impl BodyConfig {
@@ -27,6 +29,7 @@ impl BodyConfig {
         match self {
             Self::Bilstm { hidden, layers, .. } => vec![*hidden, *layers],
             Self::Convolutions { sizes, filters } => [sizes, &[sizes.len(), *filters][..]].concat(),
+            Self::Transformer(block) => vec![block.length.saturating_pow(2), block.heads, block.feed_forward],
         }
     }
 }
@@ -64,6 +67,7 @@ impl LstmLayer {
 pub(crate) enum Body {
     Bilstm { layers: Vec<LstmLayer>, keep_input: bool },
     Convolutions(Vec<(usize, Linear)>),
+    Transformer(Box<Transformer>),
 }
 
 impl Body {
@@ -81,6 +85,10 @@ impl Body {
                     (size, Linear::new(registry, &format!("convolutions.{index}"), size * width, filters, Role::Matrix))
                 };
                 (Self::Convolutions(sizes.iter().enumerate().map(layer).collect()), sizes.len() * filters)
+            }
+            BodyConfig::Transformer(ref config) => {
+                let (block, width) = Transformer::new(registry, config, width);
+                (Self::Transformer(block.into()), width)
             }
         }
     }
@@ -110,6 +118,7 @@ impl Body {
                 };
                 backend.join_columns(&layers.iter().map(convolve).collect::<Result<Vec<_>>>()?)
             }
+            Self::Transformer(block) => block.forward(backend, input, windows, masks, dropout),
         }
     }
 }

@@ -53,7 +53,7 @@ impl Embeddings {
         let zeros = vec![0; ids.len()];
         let mut lookups = vec![(self.words, ids), (self.positions, &positions)];
         lookups.extend(self.constants.iter().map(|&table| (table, &zeros[..])));
-        backend.add_norm(&backend.embed(&lookups)?, None, self.norm)
+        backend.add_norm(&backend.embed(&lookups)?, None, self.norm, None)
     }
 }
 
@@ -104,7 +104,7 @@ impl Layer {
         };
         let add_back = |inner: B::Tensor, linear, residual, norm| {
             let change = masks.apply(backend, backend.linear(&inner, linear, None)?, config.dropout)?;
-            backend.add_norm(&change, Some(residual), norm)
+            backend.add_norm(&change, Some(residual), norm, None)
         };
         let attended = add_back(attended, self.attention_output, asking, self.attention_norm)?;
         let widened = backend.linear(&attended, self.intermediate, Some(config.activation))?;

@@ -14,6 +14,7 @@ mod engine;
 mod error;
 mod layers;
 mod network;
+mod transformer;
 mod weights;
 
 pub use backend::{AttentionLayout, Backend, Reduction};
@@ -24,5 +25,6 @@ pub use engine::{Learner, Part, Predictor, Step};
 pub use error::{Error, Result};
 pub use haoping_kernels::{Activation, Kernels, Precision};
 pub use layers::{Linear, Norm};
-pub use network::{EmbeddingConfig, Network, NetworkConfig, Pooling};
+pub use network::{EmbeddingConfig, Network, NetworkConfig, Pooling, VECTORS_WEIGHT};
+pub use transformer::{Positions, TransformerConfig, TransformerSwitches};
 pub use weights::{Role, Values, Weight, WeightSpec};

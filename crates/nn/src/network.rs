@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::body::Body;
 use crate::encoder::Encoder;
 use crate::layers::Masks;
+use crate::transformer::EXTRA_TOKENS;
 use crate::weights::{Registry, Start};
 use crate::{
-    Backend, Batch, BodyConfig, EncoderConfig, Error, Linear, Reduction, Result, Role, Spans, Weight, WeightSpec,
+    Backend, Batch, BodyConfig, EncoderConfig, Error, Linear, Reduction, Result, Role, Spans, TransformerConfig,
+    Weight, WeightSpec,
 };
 
 /// A longer batch is read a few windows at a time, which bounds the memory that prediction needs.
@@ -16,6 +18,9 @@ const TOKENS_AT_ONCE: usize = 4096;
 /// Far above any real network, and low enough that no size overflows.
 const LARGEST_SIZE: usize = 1 << 24;
 const MOST_LAYERS: usize = 256;
+
+/// The name of the table of plain vectors. Its first rows follow the vocabulary.
+pub const VECTORS_WEIGHT: &str = "embedding.weight";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -34,6 +39,8 @@ pub enum Pooling {
     Max,
     /// The final state of each direction, averaged over windows.
     LastStates,
+    /// With vectors of log-likelihoods, this is naive Bayes.
+    Sum,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +70,15 @@ impl NetworkConfig {
         }
     }
 
+    fn transformer(&self) -> Option<&TransformerConfig> {
+        if let [BodyConfig::Transformer(block)] = &self.body[..] { Some(block) } else { None }
+    }
+
+    /// The most tokens in a window, if there is a limit.
+    pub fn longest_window(&self) -> Option<usize> {
+        self.encoder().map(|encoder| encoder.positions).or(self.transformer().map(|block| block.length))
+    }
+
     fn width(&self) -> usize {
         match &self.embedding {
             EmbeddingConfig::Encoder(encoder) => encoder.width,
@@ -88,6 +104,11 @@ impl NetworkConfig {
         require(sizes.iter().all(|size| (1..=LARGEST_SIZE).contains(size)), "each size must be from 1 to 16777216")?;
         require(layers.iter().all(|&count| count <= MOST_LAYERS), "there can be at most 256 layers")?;
         require(rates.iter().all(|rate| (0.0..1.0).contains(rate)), "dropout must be at least 0 and below 1")?;
+        let has_block = self.body.iter().any(|body| matches!(body, BodyConfig::Transformer(_)));
+        require(
+            !has_block || (self.body.len() == 1 && self.encoder().is_none()),
+            "a Transformer stands alone on vectors",
+        )?;
         match self.pooling {
             Pooling::Cls => {
                 require(self.encoder().is_some() && self.body.is_empty(), "[CLS] pooling needs a bare encoder")
@@ -96,7 +117,7 @@ impl NetworkConfig {
                 matches!(self.body.last(), Some(BodyConfig::Bilstm { keep_input: false, .. })),
                 "pooling the last states needs a BiLSTM before it",
             ),
-            Pooling::Attention | Pooling::Max => Ok(()),
+            Pooling::Attention | Pooling::Max | Pooling::Sum => Ok(()),
         }
     }
 }
@@ -129,8 +150,8 @@ impl Network {
                 Embedding::Encoder(Encoder::new(registry, encoder, config.pooling == Pooling::Cls))
             }
             EmbeddingConfig::Vectors { vocabulary, .. } => {
-                let name = "embedding.weight".into();
-                Embedding::Vectors(registry.add(name, &[*vocabulary, width], Role::Table, Start::Within(0.2)))
+                let shape = [vocabulary + config.transformer().map_or(0, |_| EXTRA_TOKENS), width];
+                Embedding::Vectors(registry.add(VECTORS_WEIGHT.into(), &shape, Role::SparseTable, Start::Within(0.2)))
             }
         };
         let mut body = Vec::new();
@@ -139,8 +160,10 @@ impl Network {
             body.push(part);
             width = outputs;
         }
+        // Equal weights would give the mean, which instance normalisation makes the same for every review.
+        let start = config.transformer().map_or(Start::Constant(0.0), |_| Start::Within(0.2));
         let scorer = (config.pooling == Pooling::Attention).then(|| Linear {
-            weight: registry.add("attention.weight".into(), &[1, width], Role::ExactMatrix, Start::Constant(0.0)),
+            weight: registry.add("attention.weight".into(), &[1, width], Role::ExactMatrix, start),
             bias: None,
         });
         let mut head =
@@ -167,6 +190,8 @@ impl Network {
     /// (B, C). The batch holds at least one review.
     pub fn logits<B: Backend>(&self, backend: &B, batch: &Batch, dropout_seed: Option<u64>) -> Result<B::Tensor> {
         self.check(batch)?;
+        let framed = self.config.transformer().map(|block| block.frame(batch, self.config.vocabulary()));
+        let batch = framed.as_ref().unwrap_or(batch);
         let masks = Masks::new(dropout_seed);
         let groups = batch.window_groups(TOKENS_AT_ONCE);
         let parts = groups.iter().map(|(ids, windows)| self.read(backend, ids, windows, &masks));
@@ -195,13 +220,14 @@ impl Network {
     }
 
     fn pool<B: Backend>(&self, backend: &B, states: &B::Tensor, batch: &Batch, masks: &Masks) -> Result<B::Tensor> {
-        let pooled = if let Some(scorer) = self.scorer {
+        if let Some(scorer) = self.scorer {
             let scores = backend.linear(&backend.activate(states, Activation::Tanh)?, scorer, None)?;
             return backend.activate(&backend.weighted_sum(states, &scores, &batch.review_tokens())?, Activation::Relu);
-        } else if self.config.pooling == Pooling::Max {
-            backend.reduce(states, Reduction::Max, &batch.review_tokens())?
-        } else {
-            backend.reduce(states, Reduction::Mean, &batch.reviews)?
+        }
+        let pooled = match self.config.pooling {
+            Pooling::Max => backend.reduce(states, Reduction::Max, &batch.review_tokens())?,
+            Pooling::Sum => backend.reduce(states, Reduction::Sum, &batch.review_tokens())?,
+            _ => backend.reduce(states, Reduction::Mean, &batch.reviews)?,
         };
         masks.apply(backend, pooled, self.config.dropout)
     }
@@ -211,7 +237,7 @@ impl Network {
         if let Some(&id) = batch.ids.iter().find(|&&id| id as usize >= size) {
             return Err(Error::UnknownToken { id, size });
         }
-        let limit = self.config.encoder().map_or(usize::MAX, |encoder| encoder.positions);
+        let limit = self.config.longest_window().unwrap_or(usize::MAX);
         match batch.windows.iter().find(|window| window.len() > limit) {
             Some(window) => Err(Error::WindowTooLong { tokens: window.len(), limit }),
             None => Ok(()),

@@ -18,6 +18,8 @@ pub enum Role {
     ExactMatrix,
     /// (rows, D), looked up by id.
     Table,
+    /// A table in which a step changes, and decays, only the rows that have a gradient.
+    SparseTable,
     /// A bias or a norm's scale, which weight decay leaves alone.
     Vector,
 }

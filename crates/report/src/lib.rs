@@ -5,6 +5,7 @@
 
 mod analyze;
 mod classifier;
+pub mod comparison;
 mod entry;
 mod error;
 mod language;

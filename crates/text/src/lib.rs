@@ -6,6 +6,7 @@
 mod characters;
 mod clauses;
 mod clean;
+mod corpus;
 mod markup;
 mod prompts;
 mod simplify;
@@ -17,6 +18,7 @@ mod words;
 
 pub use clauses::clauses;
 pub use clean::{Cleaned, clean};
+pub use corpus::{Corpus, CorpusBuilder, Unit};
 pub use prompts::without_form_prompts;
 pub use status::{MAX_CHARS, Status};
 pub use tokenizer::{Encoded, Error, TextSettings, Tokenizer};

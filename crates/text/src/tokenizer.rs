@@ -1,12 +1,15 @@
 //! From a review to the token ids of its windows.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::characters::{self, Characters};
 use crate::windows::{gaps, window_lengths};
 use crate::wordpiece::WordPiece;
-use crate::{Span, WordPieceOptions, clean};
+use crate::words::stopped_characters;
+use crate::{Span, Unit, WordPieceOptions, clean, words};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,6 +32,9 @@ impl Error {
 pub struct TextSettings {
     /// Whether to [`clean`] first. Without it, WordPiece ids are those of transformers.
     pub clean: bool,
+    /// Whether to leave out punctuation and [stop words](crate::is_stop_word), as both papers do.
+    #[serde(default)]
+    pub drop_stop_words: bool,
     /// The most tokens in one window.
     pub window: usize,
     /// Keeps the tokens that transformers keeps with this `max_length`, and drops the rest.
@@ -47,6 +53,7 @@ pub struct Encoded {
 #[serde(rename_all = "snake_case")]
 enum Source {
     Characters(String),
+    Words(Vec<String>),
     TokenizerJson(String),
     VocabTxt { options: WordPieceOptions, lines: String },
 }
@@ -54,6 +61,7 @@ enum Source {
 #[derive(Clone, Debug)]
 enum Kind {
     Characters(Characters),
+    Words(HashMap<String, u32>),
     WordPiece(Box<WordPiece>),
 }
 
@@ -83,11 +91,13 @@ impl Tokenizer {
         Self::from_source(Source::VocabTxt { options, lines })
     }
 
-    /// A vocabulary of the characters that occur at least `min_count` times in `texts` once they
-    /// are cleaned. Id 0 is the unknown token, which counts towards `max_size`.
-    pub fn characters<'a>(texts: impl Iterator<Item = &'a str>, min_count: usize, max_size: usize) -> Self {
-        let vocabulary = characters::commonest(texts, min_count, max_size.saturating_sub(1));
-        Self { kind: Kind::Characters(Characters::new(&vocabulary)), source: Source::Characters(vocabulary) }
+    /// Gives `tokens` the ids from 1 on. Id 0 is the unknown token.
+    pub fn from_tokens(unit: Unit, tokens: &[String]) -> Self {
+        let source = match unit {
+            Unit::Characters => Source::Characters(tokens.concat()),
+            Unit::Words => Source::Words(tokens.to_vec()),
+        };
+        Self::from_source(source).expect("any list of tokens is a vocabulary")
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote.
@@ -102,6 +112,7 @@ impl Tokenizer {
     fn from_source(source: Source) -> Result<Self, Error> {
         let kind = match &source {
             Source::Characters(vocabulary) => Kind::Characters(Characters::new(vocabulary)),
+            Source::Words(words) => Kind::Words(words.iter().cloned().zip(1..).collect()),
             Source::TokenizerJson(json) => Kind::WordPiece(WordPiece::from_tokenizer_json(json)?.into()),
             Source::VocabTxt { options, lines } => Kind::WordPiece(WordPiece::from_vocab_txt(lines, *options)?.into()),
         };
@@ -112,13 +123,14 @@ impl Tokenizer {
     pub fn vocab_size(&self) -> usize {
         match &self.kind {
             Kind::Characters(characters) => characters.vocab_size(),
+            Kind::Words(ids) => ids.values().max().map_or(1, |&id| id as usize + 1),
             Kind::WordPiece(pieces) => pieces.vocab_size(),
         }
     }
 
     pub fn unknown_id(&self) -> u32 {
         match &self.kind {
-            Kind::Characters(_) => characters::UNKNOWN,
+            Kind::Characters(_) | Kind::Words(_) => characters::UNKNOWN,
             Kind::WordPiece(pieces) => pieces.unknown,
         }
     }
@@ -140,7 +152,7 @@ impl Tokenizer {
     /// The tokens that open and close each window.
     fn marks(&self) -> Option<[u32; 2]> {
         match &self.kind {
-            Kind::Characters(_) => None,
+            Kind::Characters(_) | Kind::Words(_) => None,
             Kind::WordPiece(pieces) => Some([pieces.cls, pieces.sep]),
         }
     }
@@ -172,9 +184,22 @@ impl Tokenizer {
         let read = cleaned.as_ref().map_or(text, |cleaned| cleaned.text());
         let (mut ids, mut spans) = match (&self.kind, &cleaned) {
             (Kind::Characters(characters), _) => characters.tokens(read),
+            (Kind::Words(ids), _) => {
+                let id = |word: &str| ids.get(word).copied().unwrap_or(characters::UNKNOWN);
+                words(read).into_iter().map(|word| (id(word.text), word.span)).unzip()
+            }
             (Kind::WordPiece(pieces), Some(cleaned)) => pieces.cleaned(cleaned, text)?,
             (Kind::WordPiece(pieces), None) => pieces.verbatim(text)?,
         };
+        if settings.drop_stop_words {
+            let stopped = stopped_characters(read);
+            (ids, spans) =
+                ids.into_iter().zip(spans).filter(|(_, span)| stopped.get(span.start) != Some(&true)).unzip();
+        }
+        // A network needs something to pool.
+        if ids.is_empty() && self.marks().is_none() {
+            (ids, spans) = (vec![characters::UNKNOWN], vec![Span::default()]);
+        }
         ids.truncate(kept);
         spans.truncate(kept);
         let lengths =

@@ -28,3 +28,10 @@ static STOP_WORDS: LazyLock<HashSet<&str>> =
 pub fn is_stop_word(word: &str) -> bool {
     !word.chars().any(char::is_alphabetic) || STOP_WORDS.contains(word)
 }
+
+/// For each character of a cleaned text, whether it is white space or part of a stop word.
+pub(crate) fn stopped_characters(text: &str) -> Vec<bool> {
+    let mut stopped = vec![true; text.chars().count()];
+    words(text).into_iter().filter(|word| !is_stop_word(word.text)).for_each(|word| stopped[word.span].fill(false));
+    stopped
+}

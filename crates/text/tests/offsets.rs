@@ -1,6 +1,6 @@
 //! Seeded property tests: offsets lead back to the original, whatever stands before them.
 
-use haoping_text::{Span, TextSettings, Tokenizer, clauses, clean, without_form_prompts, words};
+use haoping_text::{Span, TextSettings, Tokenizer, Unit, clauses, clean, without_form_prompts, words};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -121,13 +121,13 @@ fn blanking_form_prompts_moves_nothing() {
 fn windows_hold_every_token_once_with_its_span() {
     let vocabulary = "[UNK]\n慢\n[CLS]\n[SEP]\n好\n，\n,\nok\npro\n##pro\n😀\n";
     let pieces = Tokenizer::from_vocab_txt(vocabulary, Default::default()).unwrap();
-    let characters = Tokenizer::characters(["慢慢好😀"].into_iter(), 1, 9);
+    let characters = Tokenizer::from_tokens(Unit::Characters, &["慢", "好", "😀"].map(String::from));
     let needle_id = 1;
     for (tokenizer, marks) in [(pieces, 1), (characters, 0)] {
         for (number, review) in reviews().enumerate() {
             let read = |window| {
                 let clean = number % 2 == 0;
-                let settings = TextSettings { clean, window, max_tokens: None };
+                let settings = TextSettings { clean, drop_stop_words: false, window, max_tokens: None };
                 let (encoded, spans) = tokenizer.encode_with_spans(&review, &settings).unwrap();
                 assert_eq!(encoded, tokenizer.encode(&review, &settings).unwrap());
                 assert_eq!(spans.len(), encoded.ids.len());

@@ -1,4 +1,4 @@
-use haoping_text::{Error, TextSettings, Tokenizer, WordPieceOptions};
+use haoping_text::{Error, TextSettings, Tokenizer, Unit, WordPieceOptions};
 use serde_json::json;
 
 /// ERNIE's order of special tokens, a token that is white space, and `$` twice.
@@ -14,7 +14,7 @@ fn pieces() -> Tokenizer {
 }
 
 fn settings(clean: bool, window: usize) -> TextSettings {
-    TextSettings { clean, window, max_tokens: None }
+    TextSettings { clean, drop_stop_words: false, window, max_tokens: None }
 }
 
 /// The tokens by name, a space between them.
@@ -133,22 +133,23 @@ fn a_limit_with_no_room_for_text_is_refused() {
 
 #[test]
 fn text_with_no_tokens_still_gives_a_window() {
-    let characters = Tokenizer::characters(["好"].into_iter(), 1, 9);
+    let characters = Tokenizer::from_tokens(Unit::Characters, &["好".into()]);
     assert_eq!(spelled(&pieces(), "\u{200B}", &settings(false, 8)), "[CLS] [SEP]");
     assert_eq!(characters.encode("<br>", &settings(true, 8)).unwrap().ids, [0]);
 }
 
 #[test]
-fn a_character_vocabulary_keeps_the_commonest_cleaned_characters() {
-    let ids = |min_count, max_size| {
-        let tokenizer = Tokenizer::characters(["好好Bb差", "好Aa"].into_iter(), min_count, max_size);
+fn plain_vocabularies_number_their_tokens_from_one() {
+    let ids = |unit, tokens: &[&str], drop_stop_words| {
+        let tokenizer = Tokenizer::from_tokens(unit, &tokens.iter().map(|&token| token.into()).collect::<Vec<_>>());
         let tokenizer = Tokenizer::from_json(&tokenizer.to_json()).unwrap();
-        (tokenizer.encode("好AB差😀", &settings(true, 8)).unwrap().ids, tokenizer.vocab_size())
+        let settings = TextSettings { drop_stop_words, ..settings(true, 16) };
+        (tokenizer.encode("A的质量，不好", &settings).unwrap().ids, tokenizer.vocab_size())
     };
-    assert_eq!(ids(1, 99), (vec![1, 2, 3, 4, 0], 5));
-    assert_eq!(ids(2, 99), (vec![1, 2, 3, 0, 0], 4));
-    assert_eq!(ids(1, 3), (vec![1, 2, 0, 0, 0], 3));
-    assert_eq!(ids(9, 99), (vec![0; 5], 1));
+    assert_eq!(ids(Unit::Characters, &["好", "a", "的"], false), (vec![2, 3, 0, 0, 0, 0, 1], 4));
+    assert_eq!(ids(Unit::Characters, &["好", "a", "的"], true), (vec![0, 0, 0, 1], 4));
+    assert_eq!(ids(Unit::Words, &["不好", "质量"], false), (vec![0, 0, 2, 0, 1], 3));
+    assert_eq!(ids(Unit::Words, &["不好", "质量"], true), (vec![2, 1], 3));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Shows a run as it goes, and turns Ctrl-C into a checkpoint.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
 use haoping::train::{Epoch, Event, MOST_ENCODER_TOKENS, Observer, SplitSummary};
@@ -15,27 +15,49 @@ const LOG_GAP: Duration = Duration::from_secs(30);
 
 static STOP: AtomicBool = AtomicBool::new(false);
 
+/// The bar of the run under way.
+struct Run {
+    bar: ProgressBar,
+    first_step: u64,
+    logged: Instant,
+}
+
+impl Run {
+    fn show(&mut self, message: String) {
+        if self.bar.is_hidden() && self.logged.elapsed() > LOG_GAP {
+            self.logged = Instant::now();
+            terminal::note(&message);
+        }
+        self.bar.set_message(message);
+    }
+
+    fn step(&mut self, step: u64, loss: f64) {
+        self.bar.set_position(step);
+        let steps = self.bar.length().unwrap_or(step);
+        // The mean over the run, which takes in the pauses for dev rows and checkpoints.
+        let left = HumanDuration(self.bar.elapsed().mul_f64((steps - step) as f64 / (step - self.first_step) as f64));
+        self.show(format!("step {step} of {steps}, loss {loss:.3}, {left} left"));
+    }
+}
+
 pub struct Progress {
     resuming: bool,
     downloads: Downloads,
-    bar: OnceLock<ProgressBar>,
-    first_step: AtomicU64,
-    logged: Mutex<Instant>,
+    run: Mutex<Option<Run>>,
+    data_shown: Once,
 }
 
 impl Progress {
     pub fn new(resuming: bool) -> Self {
-        Self { resuming, downloads: Downloads::default(), bar: OnceLock::new(), first_step: AtomicU64::new(0), logged: Mutex::new(Instant::now()) }
+        Self { resuming, downloads: Downloads::default(), run: Mutex::default(), data_shown: Once::new() }
     }
 
-    fn start(&self, step: u64, steps: u64) {
+    fn start(&self, step: u64, steps: u64) -> Run {
         match step {
             0 if self.resuming => terminal::note("there is no checkpoint to resume from, so the run starts afresh"),
             0 => {}
             _ => terminal::note(format_args!("resuming after step {step} of {steps}")),
         }
-        self.first_step.store(step, Ordering::Relaxed);
-        self.bar.get_or_init(|| terminal::plain_bar(steps).with_position(step));
         // Without a handler, a signal ends the run as `kill -9` would, which it also survives.
         let _ = ctrlc::set_handler(|| {
             if STOP.swap(true, Ordering::Relaxed) {
@@ -43,37 +65,24 @@ impl Progress {
             }
             terminal::note("\nsaving a checkpoint; press Ctrl-C again to quit without it");
         });
-    }
-
-    fn show(&self, bar: &ProgressBar, message: String) {
-        if bar.is_hidden()
-            && let Ok(mut logged) = self.logged.lock()
-            && logged.elapsed() > LOG_GAP
-        {
-            *logged = Instant::now();
-            terminal::note(&message);
-        }
-        bar.set_message(message);
+        Run { bar: terminal::plain_bar(steps).with_position(step), first_step: step, logged: Instant::now() }
     }
 }
 
 impl Observer for Progress {
     fn event(&self, event: Event) {
-        match (event, self.bar.get()) {
+        let Ok(mut run) = self.run.lock() else { return };
+        match (event, &mut *run) {
             (Event::Download(download), _) => self.downloads.show(download),
-            (Event::Data { labels, splits }, _) => show_data(labels, splits),
-            (Event::Started { step, steps }, _) => self.start(step, steps),
-            (Event::Step { step, loss }, Some(bar)) => {
-                bar.set_position(step);
-                let (steps, first) = (bar.length().unwrap_or(step), self.first_step.load(Ordering::Relaxed));
-                // The mean over the run, which takes in the pauses for dev rows and checkpoints.
-                let left = HumanDuration(bar.elapsed().mul_f64((steps - step) as f64 / (step - first) as f64));
-                self.show(bar, format!("step {step} of {steps}, loss {loss:.3}, {left} left"));
+            (Event::Data { labels, splits }, _) => self.data_shown.call_once(|| show_data(labels, splits)),
+            (Event::Contender { name, seed }, run) => {
+                *run = None;
+                terminal::note(format_args!("\n{name}, seed {seed}"));
             }
-            (Event::Scoring { split, done, rows }, Some(bar)) => {
-                self.show(bar, format!("{split} row {done} of {rows}"))
-            }
-            (Event::Epoch(epoch), Some(bar)) => bar.suspend(|| show_epoch(epoch)),
+            (Event::Started { step, steps }, run) => *run = Some(self.start(step, steps)),
+            (Event::Step { step, loss }, Some(run)) => run.step(step, loss),
+            (Event::Scoring { split, done, rows }, Some(run)) => run.show(format!("{split} row {done} of {rows}")),
+            (Event::Epoch(epoch), Some(run)) => run.bar.suspend(|| show_epoch(epoch)),
             (_, None) => {}
         }
     }
@@ -103,13 +112,8 @@ fn show_data(labels: &[String], splits: &[SplitSummary]) {
 }
 
 fn show_epoch(epoch: &Epoch) {
-    terminal::note(format_args!(
-        "epoch {}: loss {:.4}, dev loss {:.4}, dev weighted F1 {}, {:.0} tokens/s{}",
-        epoch.epoch,
-        epoch.train_loss,
-        epoch.dev_loss,
-        percent(epoch.dev_weighted_f1),
-        epoch.tokens as f64 / epoch.seconds,
-        if epoch.kept { ", kept" } else { "" }
-    ));
+    let (number, dev_loss, f1) = (epoch.epoch, epoch.dev_loss, percent(epoch.dev_weighted_f1));
+    let steps = format!("loss {:.4}, {:.0} tokens/s, ", epoch.train_loss, epoch.tokens as f64 / epoch.seconds);
+    let (steps, kept) = (if epoch.tokens > 0 { &steps } else { "" }, if epoch.kept { ", kept" } else { "" });
+    terminal::note(format_args!("epoch {number}: {steps}dev loss {dev_loss:.4}, dev weighted F1 {f1}{kept}"));
 }

@@ -1,18 +1,21 @@
 //! The options that replace a run's default settings.
 
-use clap::ValueEnum;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use haoping::train::Settings;
-use haoping::{Architecture, Sizes};
+use std::path::PathBuf;
 
-pub fn architecture_parser() -> impl TypedValueParser<Value = Architecture> {
-    PossibleValuesParser::new(Architecture::ALL.iter().map(|row| row.name())).try_map(|name| name.parse())
-}
+use clap::ValueEnum;
+use haoping::train::{Settings, VectorSource};
+use haoping::{Shape, TransformerSwitches};
+
+use crate::options::Tokens;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Preset {
     /// The settings of the paper that the architecture comes from
     Paper,
+    /// Those of ERNIE-BiLSTM-Attention
+    FirstPaper,
+    /// Those of the improved Transformer
+    SecondPaper,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -22,16 +25,34 @@ enum Keep {
     Last,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Norm {
+    Instance,
+    Layer,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Activation {
+    Gelu,
+    Relu,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Positions {
+    OneHot,
+    Sinusoid,
+}
+
+const TEXT: &str = "Text";
+const NETWORK: &str = "Network";
+
 #[derive(clap::Args)]
-#[command(next_help_heading = "Settings (defaults with an encoder / without)", allow_negative_numbers = true)]
+#[command(next_help_heading = "Learning (defaults with an encoder / without)", allow_negative_numbers = true)]
 pub struct SettingsOptions {
-    /// A BERT or ERNIE checkpoint's hub name or folder [default: nghuyong/ernie-1.0-base-zh]
-    #[arg(long, value_name = "NAME|DIR")]
-    encoder: Option<String>,
     /// Start from other defaults
     #[arg(long, value_enum)]
     preset: Option<Preset>,
-    /// Passes over the reviews [default: 3 / 8]
+    /// Passes over the reviews [default: 3 / 5]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// Reviews in a step [default: 32]
@@ -49,7 +70,7 @@ pub struct SettingsOptions {
     /// The largest norm of a step's gradient [default: 1]
     #[arg(long, value_name = "X")]
     clip: Option<f64>,
-    /// Outside the encoder [default: 0.1 / 0.3]
+    /// Outside the encoder [default: 0.1 / 0.3, and 0.1 for the Transformer]
     #[arg(long, value_name = "X")]
     dropout: Option<f32>,
     /// Weight each class by the inverse of its share
@@ -58,45 +79,96 @@ pub struct SettingsOptions {
     /// Leave the encoder's embeddings and lowest N layers as they are [default: 0]
     #[arg(long, value_name = "N")]
     freeze_layers: Option<usize>,
-    /// Read only the first N tokens of each review, also in prediction [default: read it all]
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<usize>,
     /// Which epoch becomes the model, by the dev rows [default: best-f1]
     #[arg(long, value_enum)]
     keep: Option<Keep>,
     /// Stop after N epochs with no better model [default: 3, and at least 200 steps]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// The width of a token's vector, without an encoder [default: 128]
-    #[arg(long, value_name = "N")]
-    embedding_size: Option<usize>,
-    /// The size of each LSTM direction, or filters of each width [default: the paper's]
-    #[arg(long, value_name = "N")]
-    hidden_size: Option<usize>,
-    /// LSTM layers [default: the paper's]
-    #[arg(long, value_name = "N")]
-    layers: Option<usize>,
     /// Fixes the split, the first weights, the order and dropout [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+
+    /// What a model with no encoder reads [default: words with --vectors or naive-bayes, else characters]
+    #[arg(long, value_enum, help_heading = TEXT)]
+    tokens: Option<Tokens>,
+    /// Read only the first N tokens of each review, also in prediction [default: read it all]
+    #[arg(long, value_name = "N", help_heading = TEXT)]
+    max_tokens: Option<usize>,
+    /// Leave out punctuation and stop words, also in prediction
+    #[arg(long, help_heading = TEXT)]
+    drop_stop_words: bool,
+    /// Train on one copy of each text
+    #[arg(long, help_heading = TEXT)]
+    drop_repeats: bool,
+    /// Tell positive from negative; neutral reviews feed only the word vectors
+    #[arg(long, help_heading = TEXT)]
+    two_class: bool,
+
+    /// A BERT or ERNIE checkpoint's hub name or folder [default: nghuyong/ernie-1.0-base-zh]
+    #[arg(long, value_name = "NAME|DIR", help_heading = NETWORK)]
+    encoder: Option<String>,
+    /// Start from these word2vec vectors [default: train some on the reviews]
+    #[arg(long, value_name = "FILE", help_heading = NETWORK, conflicts_with_all = ["random_vectors", "embedding_size"])]
+    vectors: Option<PathBuf>,
+    /// Start from random vectors
+    #[arg(long, help_heading = NETWORK)]
+    random_vectors: bool,
+    /// The width of a token's vector [default: 100]
+    #[arg(long, value_name = "N", help_heading = NETWORK)]
+    embedding_size: Option<usize>,
+    /// Of each LSTM direction, each set of filters, or the Transformer's inner layer [default: the paper's]
+    #[arg(long, value_name = "N", help_heading = NETWORK)]
+    hidden_size: Option<usize>,
+    /// LSTM layers [default: the paper's]
+    #[arg(long, value_name = "N", help_heading = NETWORK)]
+    layers: Option<usize>,
+    /// Transformer: pad reviews to 100 tokens, and attend to the padding
+    #[arg(long, help_heading = NETWORK)]
+    no_mask: bool,
+    /// Transformer [default: instance]
+    #[arg(long, value_enum, help_heading = NETWORK)]
+    norm: Option<Norm>,
+    /// Transformer [default: gelu]
+    #[arg(long, value_enum, help_heading = NETWORK)]
+    activation: Option<Activation>,
+    /// Transformer [default: one-hot]
+    #[arg(long, value_enum, help_heading = NETWORK)]
+    positions: Option<Positions>,
 }
 
 impl SettingsOptions {
-    pub fn settings(&self, architecture: Architecture) -> Settings {
-        let base = match self.preset {
-            Some(Preset::Paper) => Settings::paper(architecture),
-            None => Settings::new(architecture),
-        };
+    pub fn preset(&self) -> haoping::train::Preset {
+        match self.preset {
+            None => haoping::train::Preset::Laptop,
+            Some(Preset::Paper) => haoping::train::Preset::Paper,
+            Some(Preset::FirstPaper) => haoping::train::Preset::FirstPaper,
+            Some(Preset::SecondPaper) => haoping::train::Preset::SecondPaper,
+        }
+    }
+
+    pub fn apply(&self, base: Settings) -> Settings {
         let keep = self.keep.map(|keep| match keep {
             Keep::BestF1 => haoping::train::Keep::BestF1,
             Keep::BestLoss => haoping::train::Keep::BestLoss,
             Keep::Last => haoping::train::Keep::Last,
         });
+        let vectors =
+            self.vectors.clone().map(VectorSource::File).or(self.random_vectors.then_some(VectorSource::Random));
         Settings {
             encoder: self.encoder.clone().or(base.encoder),
+            tokens: self.tokens.or(self.vectors.as_ref().map(|_| Tokens::Words)).map_or(base.tokens, Tokens::unit),
+            vectors: vectors.unwrap_or(base.vectors),
             embedding_size: self.embedding_size.unwrap_or(base.embedding_size),
-            sizes: Sizes { hidden: self.hidden_size, layers: self.layers },
+            shape: Shape {
+                hidden: self.hidden_size,
+                layers: self.layers,
+                transformer: self.switches(base.shape.transformer),
+            },
             max_tokens: self.max_tokens.or(base.max_tokens),
+            drop_stop_words: self.drop_stop_words || base.drop_stop_words,
+            drop_repeats: self.drop_repeats || base.drop_repeats,
+            two_class: self.two_class || base.two_class,
             epochs: self.epochs.unwrap_or(base.epochs),
             batch_size: self.batch_size.unwrap_or(base.batch_size),
             learning_rate: self.learning_rate.unwrap_or(base.learning_rate),
@@ -111,6 +183,19 @@ impl SettingsOptions {
             patience_steps: if self.patience.is_some() { 0 } else { base.patience_steps },
             seed: self.seed.unwrap_or(base.seed),
             ..base
+        }
+    }
+
+    fn switches(&self, base: TransformerSwitches) -> TransformerSwitches {
+        TransformerSwitches {
+            mask: base.mask && !self.no_mask,
+            instance_norm: self.norm.map_or(base.instance_norm, |norm| norm == Norm::Instance),
+            gelu: self.activation.map_or(base.gelu, |activation| activation == Activation::Gelu),
+            positions: match self.positions {
+                Some(Positions::OneHot) => haoping::Positions::OneHot,
+                Some(Positions::Sinusoid) => haoping::Positions::Sinusoid,
+                None => base.positions,
+            },
         }
     }
 }

@@ -6,12 +6,11 @@ use std::path::Path;
 use haoping_nn::{Activation, ENCODER_PREFIX, EmbeddingConfig, EncoderConfig};
 use haoping_text::{TextSettings, Tokenizer, WordPieceOptions};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::manifest::{FORMAT_VERSION, Manifest};
 use super::tensors::TensorFile;
-use super::{Stored, WEIGHTS_FILE, read_text};
-use crate::{Architecture, Error, Result, Sizes};
+use super::{Stored, WEIGHTS_FILE, read_json, read_text};
+use crate::{Architecture, Error, Result, Shape};
 
 pub(crate) const CONFIG_FILE: &str = "config.json";
 
@@ -152,34 +151,31 @@ pub(crate) fn classifier(name: &str, folder: &Path, names: Option<&[String]>) ->
         format_version: FORMAT_VERSION,
         architecture: Architecture::ENCODER.to_string(),
         labels,
-        text: TextSettings { clean: false, window: encoder.positions, max_tokens: None },
-        network: Architecture::ENCODER.network(EmbeddingConfig::Encoder(encoder), Sizes::default(), classes, 0.0),
+        text: TextSettings { clean: false, drop_stop_words: false, window: encoder.positions, max_tokens: None },
+        network: Architecture::ENCODER.network(EmbeddingConfig::Encoder(encoder), Shape::default(), classes, 0.0),
         training: None,
         scores: None,
     };
     Ok(Stored { manifest, tokenizer, tensors })
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&read_text(path)?).map_err(|cause| Error::bad_file(path, cause))
-}
-
 fn read_tokenizer(folder: &Path) -> Result<Tokenizer> {
     let [json, vocabulary, settings] =
         ["tokenizer.json", "vocab.txt", "tokenizer_config.json"].map(|name| folder.join(name));
-    if json.exists() {
-        return Tokenizer::from_tokenizer_json(&read_text(&json)?).map_err(|cause| Error::bad_file(&json, cause));
-    }
-    if !vocabulary.exists() {
-        return Err(Error::MissingFile { folder: folder.into(), wanted: "tokenizer.json or vocab.txt" });
-    }
     let settings = if settings.exists() { read_json(&settings)? } else { TokenizerConfig::default() };
     let options = WordPieceOptions {
         lowercase: settings.do_lower_case.unwrap_or(true),
         strip_accents: settings.strip_accents,
         split_chinese: settings.tokenize_chinese_chars.unwrap_or(true),
     };
-    Tokenizer::from_vocab_txt(&read_text(&vocabulary)?, options).map_err(|cause| Error::bad_file(&vocabulary, cause))
+    if json.exists() {
+        Tokenizer::from_tokenizer_json_with(&read_text(&json)?, options).map_err(|cause| Error::bad_file(&json, cause))
+    } else if vocabulary.exists() {
+        Tokenizer::from_vocab_txt(&read_text(&vocabulary)?, options)
+            .map_err(|cause| Error::bad_file(&vocabulary, cause))
+    } else {
+        Err(Error::MissingFile { folder: folder.into(), wanted: "tokenizer.json or vocab.txt" })
+    }
 }
 
 fn read_tensors(folder: &Path) -> Result<TensorFile> {

@@ -6,9 +6,10 @@ pub(crate) mod tensors;
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use haoping_text::Tokenizer;
+use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 use manifest::{MANIFEST_FILE, Manifest};
@@ -44,7 +45,22 @@ impl Stored {
     }
 }
 
-fn read_text(path: &Path) -> Result<String> {
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?).map_err(|cause| Error::bad_file(path, cause))
+}
+
+/// What an output folder holds. One that is not there holds nothing.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.exists() {
+        return Ok(Vec::new());
+    }
+    if !folder.is_dir() {
+        return Err(Error::OutputOccupied(folder.into()));
+    }
+    fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()).map_err(Error::io(folder))
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(Error::io(path))
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use haoping_nn::{Learner, Network, Part, Values};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::record::first_difference;
 use crate::storage::tensors::{self, TensorFile};
 use crate::{Error, Evaluation, Result};
 
@@ -22,6 +23,8 @@ pub struct Epoch {
     /// This epoch's tokens, and the time that its steps took.
     pub tokens: u64,
     pub seconds: f64,
+    /// In the first epoch, the time that the first weights took: loading, word vectors or counting.
+    pub setup_seconds: f64,
     pub train_loss: f64,
     pub dev_loss: f64,
     pub dev_accuracy: f64,
@@ -35,7 +38,7 @@ pub struct Epoch {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
     /// The settings, and a hash of the rows, which a resumed run must share.
-    pub identity: Map<String, Value>,
+    pub identity: Value,
     pub history: Vec<Epoch>,
     /// The epoch under way. Its `train_loss` is a sum over steps until it ends.
     pub current: Epoch,
@@ -73,16 +76,15 @@ fn write(path: &Path, learner: &dyn Learner, parts: &[Part], notes: Option<HashM
 
 pub(super) fn load(
     path: &Path,
-    identity: &Map<String, Value>,
+    identity: &Value,
     network: &Network,
     new_learner: impl FnOnce(Vec<Values>) -> Box<dyn Learner>,
 ) -> Result<(Box<dyn Learner>, State)> {
     let file = TensorFile::open(path)?;
     let note = file.notes.get(STATE_NOTE).map_or("", String::as_str);
     let state: State = serde_json::from_str(note).map_err(|cause| Error::bad_file(path, cause))?;
-    if let Some((key, now)) = identity.iter().find(|&(key, now)| state.identity.get(key) != Some(now)) {
-        let before = state.identity.get(key).unwrap_or(&Value::Null);
-        return Err(Error::DifferentRun(format!("{key} was {before} and is now {now}")));
+    if let Some(difference) = first_difference(&state.identity, identity) {
+        return Err(Error::DifferentRun(difference));
     }
     // Copied, because the next checkpoint replaces this file, and Windows will not while it is mapped.
     let copy = |values: Values| Box::new((*values).as_ref().to_vec()) as Values;

@@ -1,21 +1,28 @@
 //! Training a model on labelled reviews.
 
 mod checkpoint;
+mod naive_bayes;
 mod output;
 mod plan;
+mod record;
 mod run;
 mod settings;
-mod splits;
+pub(crate) mod splits;
+mod vocabulary;
 
 pub use checkpoint::Epoch;
+pub(crate) use output::HISTORY_FILE;
 pub use output::Output;
 pub use plan::MOST_ENCODER_TOKENS;
-pub use settings::{DEFAULT_ENCODER, Keep, Settings};
+pub(crate) use record::{first_difference, record};
+pub use settings::{DEFAULT_ENCODER, Keep, Preset, Settings, VectorSource};
 pub use splits::{Data, SplitSummary};
 
+use std::time::Instant;
+
 use crate::storage::manifest::{FORMAT_VERSION, MANIFEST_FILE, Manifest, Training};
-use crate::storage::{Stored, VOCABULARY_FILE, write_text};
-use crate::{Download, Error, Evaluation, LoadOptions, Model, Precision, Result, Runtime, Scores};
+use crate::storage::{VOCABULARY_FILE, write_text};
+use crate::{Download, Evaluation, LoadOptions, Model, Result, Runtime, Scores};
 use checkpoint::State;
 use output::Workspace;
 use plan::Plan;
@@ -28,6 +35,11 @@ pub enum Event<'a> {
     Data {
         labels: &'a [String],
         splits: &'a [SplitSummary],
+    },
+    /// A comparison turns to its next run.
+    Contender {
+        name: &'a str,
+        seed: u64,
     },
     /// `step` is 0 unless the run was resumed.
     Started {
@@ -50,7 +62,7 @@ pub enum Event<'a> {
 pub trait Observer: Sync {
     fn event(&self, _event: Event) {}
 
-    /// Once this is true, the run saves a checkpoint and ends with [`Error::Interrupted`].
+    /// Once this is true, the run saves a checkpoint and ends with [`Interrupted`](crate::Error::Interrupted).
     fn should_stop(&self) -> bool {
         false
     }
@@ -66,7 +78,7 @@ pub struct Outcome {
     pub test: Option<Evaluation>,
 }
 
-/// Trains a model and saves it. The same data, settings and CPU give the same model.
+/// Trains a model and saves it. The same data, settings, thread count and CPU give the same model.
 pub fn train(
     data: Data,
     settings: &Settings,
@@ -74,10 +86,7 @@ pub fn train(
     runtime: Runtime,
     observer: &dyn Observer,
 ) -> Result<Outcome> {
-    settings.check()?;
-    if runtime.precision == Precision::Int8 {
-        return Err(Error::Setting("training cannot run in int8; use --precision auto or f32".into()));
-    }
+    settings.check(runtime)?;
     let pool = runtime.start()?;
     let workspace = Workspace::open(output)?;
     let (splits, plan, state) = pool.install(|| fit(data, settings, &workspace, output.resume, runtime, observer))?;
@@ -95,7 +104,7 @@ pub fn train(
             data: splits.train.name.clone(),
             rows: splits.train.rows(),
             haoping_version: env!("CARGO_PKG_VERSION").into(),
-            settings: plan::record(settings),
+            settings: record(settings),
         }),
         scores: scores("dev", &splits.dev.name, dev.clone()),
     };
@@ -105,8 +114,7 @@ pub fn train(
     let mut test = None;
     if let Some(rows) = &splits.test {
         // Through the saved files, so that the figure is the one that `evaluate` will give.
-        let model =
-            Model::new(String::new(), pool, Stored::read(&draft)?, &LoadOptions { runtime, ..Default::default() })?;
+        let model = Model::open(&draft, &LoadOptions { runtime, ..LoadOptions::default() })?;
         let evaluation =
             model.evaluate(rows, |done| observer.event(Event::Scoring { split: "test", done, rows: rows.rows() }))?;
         manifest.scores = scores("test", &rows.name, evaluation.clone());
@@ -127,20 +135,22 @@ fn fit(
     observer: &dyn Observer,
 ) -> Result<(Splits, Plan, State)> {
     let mut splits = Splits::new(data, settings)?;
-    let mut plan = Plan::new(settings, &splits.train, &|download| observer.event(Event::Download(download)))?;
+    let (plan, origin) = Plan::new(settings, &splits.train, &|download| observer.event(Event::Download(download)))?;
     let (train, dev) = (&plan.encode_for_training(&mut splits.train)?, &plan.encode(&splits.dev)?);
     let labels = &splits.train.labels;
     observer.event(Event::Data { labels, splits: &splits.summary() });
 
-    let identity = plan::identity(settings, labels, [train, dev]);
-    let initial = plan.take_initial_weights(settings.seed)?;
+    let identity = record::identity(settings, labels, [train, dev]);
     let new_learner = |values| runtime.learner(plan.network.clone(), values, settings.freeze_layers);
     let (learner, state) = if resume && workspace.checkpoint().exists() {
-        drop(initial);
+        drop(origin);
         checkpoint::load(&workspace.checkpoint(), &identity, &plan.network, new_learner)?
     } else {
+        let started = Instant::now();
+        let initial = plan.initial_weights(origin, settings, train)?;
+        let current = Epoch { setup_seconds: started.elapsed().as_secs_f64(), ..Epoch::default() };
         workspace.start_afresh()?;
-        (new_learner(initial), State { identity, ..State::default() })
+        (new_learner(initial), State { identity, current, ..State::default() })
     };
     let state = Run { settings, labels, train, dev, workspace, observer, learner, state }.finish()?;
     Ok((splits, plan, state))

@@ -4,10 +4,10 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use crate::storage::manifest::MANIFEST_FILE;
-use crate::storage::{VOCABULARY_FILE, WEIGHTS_FILE};
+use crate::storage::{VOCABULARY_FILE, WEIGHTS_FILE, entries};
 use crate::{Error, Result};
 
-pub(super) const HISTORY_FILE: &str = "history.jsonl";
+pub(crate) const HISTORY_FILE: &str = "history.jsonl";
 const MODEL_FILES: [&str; 4] = [MANIFEST_FILE, WEIGHTS_FILE, VOCABULARY_FILE, HISTORY_FILE];
 /// Marks a work folder as haoping's, and keeps a second run out of it.
 const LOCK_FILE: &str = "haoping.lock";
@@ -100,16 +100,6 @@ impl Drop for Workspace {
             let _ = fs::remove_dir_all(&self.folder);
         }
     }
-}
-
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    if !folder.exists() {
-        return Ok(Vec::new());
-    }
-    if !folder.is_dir() {
-        return Err(Error::OutputOccupied(folder.into()));
-    }
-    fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()).map_err(Error::io(folder))
 }
 
 /// Only an empty folder, or one that holds a model and nothing else, is ever replaced.

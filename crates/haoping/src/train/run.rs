@@ -34,7 +34,11 @@ pub(super) struct Run<'a> {
 
 impl Run<'_> {
     fn steps_per_epoch(&self) -> u64 {
-        self.train.len().div_ceil(self.settings.batch_size) as u64
+        if self.settings.architecture.is_counted() {
+            0
+        } else {
+            self.train.len().div_ceil(self.settings.batch_size) as u64
+        }
     }
 
     fn steps(&self) -> u64 {
@@ -52,8 +56,8 @@ impl Run<'_> {
             let mut order: Vec<_> = self.train.iter().collect();
             order.shuffle(&mut rng);
             let batches = order.chunks(self.settings.batch_size).map(|rows| (rows, rng.random()));
-            for (rows, seed) in batches.skip((self.state.current.step - epoch as u64 * self.steps_per_epoch()) as usize)
-            {
+            let done = self.state.current.step - epoch as u64 * self.steps_per_epoch();
+            for (rows, seed) in batches.take(self.steps_per_epoch() as usize).skip(done as usize) {
                 self.stop_if_asked()?;
                 self.step(rows, &class_weights, seed)?;
                 if Instant::now() > checkpoint_due {
@@ -73,7 +77,7 @@ impl Run<'_> {
                 && self.state.current.step - kept.step >= self.settings.patience_steps
                 && self.state.current.tokens == 0
         });
-        stale || history.len() == self.settings.epochs
+        stale || history.len() == if self.steps() == 0 { 1 } else { self.settings.epochs }
     }
 
     fn class_weights(&self) -> Vec<f32> {
@@ -128,7 +132,7 @@ impl Run<'_> {
         });
         let epoch = Epoch {
             epoch: self.state.history.len() + 1,
-            train_loss: current.train_loss / self.steps_per_epoch() as f64,
+            train_loss: current.train_loss / self.steps_per_epoch().max(1) as f64,
             dev_loss,
             dev_accuracy: evaluation.accuracy,
             dev_weighted_f1: evaluation.weighted_f1,

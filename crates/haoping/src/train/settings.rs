@@ -1,10 +1,25 @@
 //! What a training run can be told, and its defaults.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
-use crate::{Architecture, Error, Result, Sizes};
+use crate::{Architecture, Error, Precision, Result, Runtime, Shape, Unit};
 
 pub const DEFAULT_ENCODER: &str = "nghuyong/ernie-1.0-base-zh";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Preset {
+    /// What works best on a laptop.
+    #[default]
+    Laptop,
+    /// The first paper's settings, or the second's for an architecture that only it has.
+    Paper,
+    /// ERNIE-BiLSTM-Attention.
+    FirstPaper,
+    /// The improved Transformer.
+    SecondPaper,
+}
 
 /// Which epoch's weights become the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -17,15 +32,35 @@ pub enum Keep {
     Last,
 }
 
+/// Where a model with no encoder gets its tokens' first vectors. They are trained further either way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VectorSource {
+    /// Skip-gram over the training text, unlabelled rows included.
+    Trained,
+    Random,
+    /// In word2vec's text or binary format.
+    File(PathBuf),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settings {
     pub architecture: Architecture,
     /// A hub name or a folder, for architectures that have an encoder.
     pub encoder: Option<String>,
-    /// The width of each token's vector, for those that have none.
+    /// This and the next two are for those that have none.
+    pub tokens: Unit,
+    pub vectors: VectorSource,
+    /// A file of vectors brings its own.
     pub embedding_size: usize,
-    pub sizes: Sizes,
+    pub shape: Shape,
     pub max_tokens: Option<usize>,
+    /// Leaves out punctuation and stop words, also in prediction.
+    pub drop_stop_words: bool,
+    /// Keeps only the first copy of each training text.
+    pub drop_repeats: bool,
+    /// Neutral rows feed only the word vectors.
+    pub two_class: bool,
     pub epochs: usize,
     pub batch_size: usize,
     /// The peak, between warm-up and linear decay.
@@ -58,16 +93,22 @@ impl Settings {
         let small = Self {
             architecture,
             encoder: None,
-            embedding_size: 128,
-            sizes: Sizes::default(),
+            tokens: if architecture.is_counted() { Unit::Words } else { Unit::Characters },
+            vectors: VectorSource::Trained,
+            embedding_size: 100,
+            shape: Shape::default(),
             max_tokens: None,
-            epochs: 8,
+            drop_stop_words: false,
+            drop_repeats: false,
+            two_class: false,
+            epochs: 5,
             batch_size: 32,
             learning_rate: 2e-3,
             warmup: 0.05,
             weight_decay: 0.01,
             clip: 1.0,
-            dropout: 0.3,
+            // Instance normalisation divides by a spread that heavy dropout inflates in training alone.
+            dropout: if architecture == Architecture::TRANSFORMER { 0.1 } else { 0.3 },
             class_weights: false,
             freeze_layers: 0,
             keep: Keep::BestF1,
@@ -84,27 +125,55 @@ impl Settings {
         }
     }
 
-    /// Table 2 of the ERNIE-BiLSTM-Attention paper, and its 6:2:2 split.
-    pub fn paper(architecture: Architecture) -> Self {
-        Self {
-            max_tokens: Some(64),
-            epochs: 30,
-            batch_size: 128,
-            learning_rate: 4e-5,
-            dropout: 0.1,
-            keep: Keep::BestLoss,
-            patience: 1,
-            patience_steps: 1000,
-            dev_share: 0.2,
-            test_share: 0.2,
-            ..Self::new(architecture)
+    pub fn with_preset(architecture: Architecture, preset: Preset) -> Self {
+        let laptop = Self::new(architecture);
+        let both =
+            Self { tokens: Unit::Words, drop_stop_words: true, drop_repeats: true, test_share: 0.2, ..laptop.clone() };
+        match preset {
+            Preset::Laptop => laptop,
+            Preset::Paper if architecture.is_in_first_paper() => Self::with_preset(architecture, Preset::FirstPaper),
+            Preset::FirstPaper => Self {
+                embedding_size: 300,
+                max_tokens: Some(64),
+                epochs: 30,
+                batch_size: 128,
+                learning_rate: 4e-5,
+                dropout: 0.1,
+                keep: Keep::BestLoss,
+                patience: 1,
+                patience_steps: 1000,
+                dev_share: 0.2,
+                ..both
+            },
+            // The paper has no dev rows, so they are a tenth of its training rows.
+            Preset::Paper | Preset::SecondPaper => {
+                Self { max_tokens: Some(100), two_class: true, dev_share: 0.08, ..both }
+            }
         }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        let architecture = self.architecture;
+    /// Puts back the defaults of the settings that mean nothing to this architecture.
+    pub fn without_unused(self) -> Self {
+        let Self { architecture, encoder, vectors, shape, .. } = Self::new(self.architecture);
+        let mut used = self;
+        if !architecture.has_encoder() {
+            (used.encoder, used.freeze_layers) = (encoder, 0);
+        }
+        if architecture.has_encoder() || architecture.is_counted() {
+            used.vectors = vectors;
+        }
+        if architecture != Architecture::TRANSFORMER {
+            used.shape.transformer = shape.transformer;
+        }
+        used
+    }
+
+    pub(crate) fn check(&self, runtime: Runtime) -> Result<()> {
+        let (architecture, used) = (self.architecture, self.clone().without_unused());
         let size_fits = |size: Option<usize>, most| size.is_none_or(|size| (1..=most).contains(&size));
+        let unused = |options: &str| format!("{architecture} has no use for {options}");
         let rules = [
+            (runtime.precision != Precision::Int8, "training cannot run in int8; use --precision auto or f32".into()),
             ((1..=100_000).contains(&self.epochs), "--epochs must be from 1 to 100000".into()),
             (self.batch_size > 0, "--batch-size must be at least 1".into()),
             (self.learning_rate > 0.0 && self.learning_rate.is_finite(), "--learning-rate must be above 0".into()),
@@ -114,17 +183,19 @@ impl Settings {
             ((0.0..1.0).contains(&self.dropout), "--dropout must be at least 0 and below 1".into()),
             (self.patience > 0, "--patience must be at least 1".into()),
             (size_fits(Some(self.embedding_size), 4096), "--embedding-size must be from 1 to 4096".into()),
-            (size_fits(self.sizes.hidden, 4096), "--hidden-size must be from 1 to 4096".into()),
-            (size_fits(self.sizes.layers, 16), "--layers must be from 1 to 16".into()),
+            (size_fits(self.shape.hidden, 4096), "--hidden-size must be from 1 to 4096".into()),
+            (size_fits(self.shape.layers, 16), "--layers must be from 1 to 16".into()),
             (
                 self.dev_share > 0.0 && self.test_share >= 0.0 && self.dev_share + self.test_share < 1.0,
                 "the dev and test shares must leave rows to train on".into(),
             ),
             (self.encoder.is_some() || !architecture.has_encoder(), format!("{architecture} needs an --encoder")),
             (
-                architecture.has_encoder() || (self.encoder.is_none() && self.freeze_layers == 0),
-                format!("{architecture} has no encoder, so --encoder and --freeze-layers do not apply"),
+                self.encoder == used.encoder && self.freeze_layers == used.freeze_layers,
+                unused("--encoder or --freeze-layers"),
             ),
+            (self.vectors == used.vectors, unused("--vectors or --random-vectors")),
+            (self.shape == used.shape, unused("--no-mask, --norm, --activation or --positions")),
         ];
         rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule): (_, String)| Err(Error::Setting(rule)))
     }

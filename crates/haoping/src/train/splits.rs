@@ -37,7 +37,13 @@ pub struct SplitSummary {
 }
 
 impl Splits {
-    pub fn new(Data { mut train, dev, test }: Data, settings: &Settings) -> Result<Self> {
+    pub fn new(Data { train, dev, test }: Data, settings: &Settings) -> Result<Self> {
+        let in_use = |rows: Dataset| if settings.two_class { rows.without_neutral() } else { Ok(rows) };
+        let mut train = in_use(train)?;
+        if settings.drop_repeats {
+            let (mut keys, mut seen) = (keys(&train.examples).into_iter(), HashSet::new());
+            train.dropped.repeated += train.examples.extract_if(.., |_| !seen.insert(keys.next())).count();
+        }
         let counts = train.class_counts();
         if let Some(label) = counts.iter().position(|&count| count == 0).map(|index| &train.labels[index]) {
             return Err(Error::Data(format!("{} has no review labelled {label:?}", train.name)));
@@ -45,19 +51,14 @@ impl Splits {
         if let [only] = &train.labels[..] {
             return Err(Error::Data(format!("every review in {} is {only:?}; training needs two labels", train.name)));
         }
-        let [dev, test] = [dev, test].map(|given| given.map(|rows| rows.relabelled(&train.labels)).transpose());
-        let (dev, mut test) = (dev?, test?);
-        let dev = match dev {
-            Some(dev) => dev,
-            None => {
-                let mut dev_share = settings.dev_share;
-                if test.is_none() && settings.test_share > 0.0 {
-                    test = Some(hold_out(&mut train, settings.test_share, settings.seed)?);
-                    dev_share /= 1.0 - settings.test_share;
-                }
-                hold_out(&mut train, dev_share, settings.seed)?
-            }
-        };
+        let [dev, test] =
+            [dev, test].map(|given| given.map(|rows| in_use(rows)?.relabelled(&train.labels)).transpose());
+        let (dev, mut test, mut dev_share) = (dev?, test?, settings.dev_share);
+        if test.is_none() && settings.test_share > 0.0 {
+            test = Some(hold_out(&mut train, settings.test_share, settings.seed)?);
+            dev_share /= 1.0 - settings.test_share;
+        }
+        let dev = dev.map_or_else(|| hold_out(&mut train, dev_share, settings.seed), Ok)?;
         Ok(Self { train, dev, test })
     }
 
@@ -103,7 +104,10 @@ fn hold_out(rows: &mut Dataset, share: f64, seed: u64) -> Result<Dataset> {
     };
     // Where every text has more copies than the share allows, one text is better than none.
     if groups.iter().filter(|group| take(group, true)).count() == 0 && !groups.iter().any(|group| take(group, false)) {
-        return Err(Error::Data(format!("{} has too few different reviews to hold some out; give --dev", rows.name)));
+        return Err(Error::Data(format!(
+            "{} has too few different reviews to hold some out; give --dev and --test",
+            rows.name
+        )));
     }
     let mut held = held.into_iter();
     let examples = rows.examples.extract_if(.., |_| held.next() == Some(true)).collect();
@@ -114,6 +118,7 @@ fn hold_out(rows: &mut Dataset, share: f64, seed: u64) -> Result<Dataset> {
 mod tests {
     use super::*;
     use crate::Architecture;
+    use crate::train::Preset;
 
     fn split(settings: &Settings) -> Splits {
         // Each text comes twice, the second time in full-width capitals.
@@ -124,7 +129,9 @@ mod tests {
 
     #[test]
     fn the_split_is_stratified_with_no_text_on_two_sides() {
-        let summary = split(&Settings::paper(Architecture::EBLA)).summary();
+        let summary =
+            split(&Settings { drop_repeats: false, ..Settings::with_preset(Architecture::EBLA, Preset::Paper) })
+                .summary();
         let counts: Vec<_> = summary.iter().map(|split| (&split.class_counts[..], split.overlap)).collect();
         assert_eq!(counts, [(&[480, 120][..], 0), (&[160, 40], 0), (&[160, 40], 0)]);
     }

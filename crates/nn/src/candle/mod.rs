@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use candle_core::{Device, Tensor, Var};
 use haoping_kernels::adamw::{BETA1, BETA2, EPSILON};
 
-use crate::{Batch, Learner, Network, Part, Predictor, Result, Step, Values};
+use crate::{Batch, Learner, Network, Part, Predictor, Result, Role, Step, Values};
 use operations::{Operations, log_softmax};
 
 struct Learning {
@@ -85,11 +85,19 @@ impl Learner for Candle {
             let Some(weight) = weight else { continue };
             let update = step.update(spec);
             let gradient = (&weight.gradient * f64::from(update.gradient_scale))?;
-            weight.mean = ((&weight.mean * BETA1)? + (&gradient * (1.0 - BETA1))?)?;
-            weight.variance = ((&weight.variance * BETA2)? + (gradient.sqr()? * (1.0 - BETA2))?)?;
+            let in_use = match spec.role {
+                Role::SparseTable => Some(gradient.abs()?.max_keepdim(1)?.gt(0.0)?.broadcast_as(gradient.shape())?),
+                _ => None,
+            };
+            let changed =
+                |new: Tensor, old: &Tensor| in_use.as_ref().map_or(Ok(new.clone()), |rows| rows.where_cond(&new, old));
+            weight.mean = changed(((&weight.mean * BETA1)? + (&gradient * (1.0 - BETA1))?)?, &weight.mean)?;
+            weight.variance =
+                changed(((&weight.variance * BETA2)? + (gradient.sqr()? * (1.0 - BETA2))?)?, &weight.variance)?;
             let deviation = ((&weight.variance * f64::from(update.variance_scale))?.sqrt()? + f64::from(EPSILON))?;
             let change = ((&weight.mean / deviation)? * f64::from(update.step_size))?;
-            weight.value.set(&((weight.value.as_detached_tensor() * f64::from(update.decay))? - change)?)?;
+            let value = weight.value.as_detached_tensor();
+            weight.value.set(&changed(((&value * f64::from(update.decay))? - change)?, &value)?)?;
             weight.gradient = gradient.zeros_like()?;
         }
         Ok(())

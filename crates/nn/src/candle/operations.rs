@@ -52,6 +52,10 @@ impl Operations<'_> {
 impl Backend for Operations<'_> {
     type Tensor = Tensor;
 
+    fn constant(&self, parts: &[&[f32]], width: usize) -> Result<Tensor> {
+        Ok(Tensor::from_vec(parts.concat(), ((), width), self.device)?)
+    }
+
     fn embed(&self, lookups: &[(Weight, &[u32])]) -> Result<Tensor> {
         let look_up =
             |&(table, ids): &(Weight, &[u32])| self.weights[table.0].index_select(&Tensor::new(ids, self.device)?, 0);
@@ -81,11 +85,24 @@ impl Backend for Operations<'_> {
         Ok((input * Tensor::from_vec(mask, input.shape(), self.device)?)?)
     }
 
-    fn add_norm(&self, input: &Tensor, residual: Option<&Tensor>, layer: Norm) -> Result<Tensor> {
+    fn add_norm(
+        &self,
+        input: &Tensor,
+        residual: Option<&Tensor>,
+        layer: Norm,
+        instances: Option<&Spans>,
+    ) -> Result<Tensor> {
+        let normalise = |values: &Tensor, axis: usize| {
+            let centred = values.broadcast_sub(&values.mean_keepdim(axis)?)?;
+            let deviation = (centred.sqr()?.mean_keepdim(axis)? + f64::from(layer.epsilon))?.sqrt()?;
+            Ok(centred.broadcast_div(&deviation)?)
+        };
         let sum = residual.map_or(Ok(input.clone()), |residual| input + residual)?;
-        let centred = sum.broadcast_sub(&sum.mean_keepdim(1)?)?;
-        let deviation = (centred.sqr()?.mean_keepdim(1)? + f64::from(layer.epsilon))?.sqrt()?;
-        let scaled = centred.broadcast_div(&deviation)?.broadcast_mul(&self.weights[layer.scale.0])?;
+        let normal = match instances {
+            Some(spans) => for_spans(spans, |_, span| normalise(&rows(&sum, span)?, 0))?,
+            None => normalise(&sum, 1)?,
+        };
+        let scaled = normal.broadcast_mul(&self.weights[layer.scale.0])?;
         Ok(scaled.broadcast_add(&self.weights[layer.bias.0])?)
     }
 
@@ -133,6 +150,7 @@ impl Backend for Operations<'_> {
                 // `max` would give the whole gradient to each of several equal rows.
                 Reduction::Max => rows.contiguous()?.gather(&rows.argmax_keepdim(0)?, 0)?,
                 Reduction::Mean => rows.mean_keepdim(0)?,
+                Reduction::Sum => rows.sum_keepdim(0)?,
             })
         })
     }

@@ -2,12 +2,12 @@
 
 use haoping_kernels::attention::Attention;
 use haoping_kernels::norm::AddNorm;
-use haoping_kernels::{Activation, Finish, Matrix, lstm, vector};
+use haoping_kernels::{Activation, Finish, Matrix, instance_norm, lstm, vector};
 use rayon::prelude::*;
 
 use super::Cpu;
 use super::tape::{Gradients, Pass, Tensor};
-use crate::{AttentionLayout, Linear, Norm, Spans, Weight};
+use crate::{AttentionLayout, Linear, Norm, Role, Spans, Weight};
 
 pub(super) fn embed(pass: &Pass, lookups: &[(Weight, &[u32])]) -> Tensor {
     let cpu = pass.cpu;
@@ -23,6 +23,9 @@ pub(super) fn embed(pass: &Pass, lookups: &[(Weight, &[u32])]) -> Tensor {
     let lookups: Vec<_> = lookups.iter().map(|&(table, ids)| (table, ids.to_vec())).collect();
     pass.output(output, width, tracked, move |gradient, gradients| {
         for (table, ids) in lookups {
+            if cpu.spec(table).role == Role::SparseTable {
+                gradients.sparse_rows.extend(&ids);
+            }
             let Some(table) = gradients.of_weight(table) else { continue };
             for (id, row) in ids.into_iter().zip(gradient.chunks_exact(width)) {
                 vector::add_scaled(&mut table[id as usize * width..][..width], 1.0, row);
@@ -79,18 +82,32 @@ pub(super) fn activate(pass: &Pass, input: &Tensor, activation: Activation) -> T
     })
 }
 
-pub(super) fn add_norm(pass: &Pass, input: &Tensor, residual: Option<&Tensor>, layer: Norm) -> Tensor {
+pub(super) fn add_norm(
+    pass: &Pass,
+    input: &Tensor,
+    residual: Option<&Tensor>,
+    layer: Norm,
+    instances: Option<&Spans>,
+) -> Tensor {
     fn kernel<'a>(cpu: &'a Cpu, input: &'a Tensor, residual: Option<&'a Tensor>, layer: Norm) -> AddNorm<'a> {
         let (scale, bias) = (cpu.values(layer.scale), cpu.values(layer.bias));
         AddNorm { input: input.values(), residual: residual.map(Tensor::values), scale, bias, epsilon: layer.epsilon }
     }
     let cpu = pass.cpu;
     let mut output = cpu.arena.take(input.values().len());
-    kernel(cpu, input, residual, layer).forward(&mut output);
+    let norm = kernel(cpu, input, residual, layer);
+    match instances {
+        Some(spans) => instance_norm::forward(&norm, spans.bounds(), &mut output),
+        None => norm.forward(&mut output),
+    }
     let tracked = pass.tracks(&[input, residual.unwrap_or(input)], &[layer.scale]);
-    let (input, residual) = (input.clone(), residual.cloned());
+    let (input, residual, instances) = (input.clone(), residual.cloned(), instances.cloned());
     pass.output(output, input.width, tracked, move |mut gradient, gradients| {
-        let changes = kernel(cpu, &input, residual.as_ref(), layer).backward(&mut gradient);
+        let norm = kernel(cpu, &input, residual.as_ref(), layer);
+        let changes = match instances {
+            Some(spans) => instance_norm::backward(&norm, spans.bounds(), &mut gradient),
+            None => norm.backward(&mut gradient),
+        };
         for (weight, change) in [layer.scale, layer.bias].into_iter().zip(changes) {
             gradients.of_weight(weight).into_iter().for_each(|sum| vector::add(sum, &change));
         }

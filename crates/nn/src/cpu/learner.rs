@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::tape::Pass;
 use super::{Cpu, Storage};
-use crate::{Batch, Learner, Network, Part, Predictor, Result, Step, Values};
+use crate::{Batch, Learner, Network, Part, Predictor, Result, Role, Step, Values, WeightSpec};
 
 /// The vectors follow the network's weights, and hold `None` for the frozen ones.
 pub struct CpuLearner {
@@ -15,6 +15,8 @@ pub struct CpuLearner {
     gradients: Vec<Option<Buffer>>,
     means: Vec<Option<Buffer>>,
     variances: Vec<Option<Buffer>>,
+    /// The rows of the sparse table that may have a gradient, sorted.
+    sparse_rows: Vec<u32>,
 }
 
 impl CpuLearner {
@@ -36,7 +38,7 @@ impl CpuLearner {
         let cpu = Cpu::with_storage(network, storage, precision, kernels);
         let zeros =
             || cpu.slots.iter().map(|slot| slot.is_learning().then(|| Buffer::zeroed(slot.values().len()))).collect();
-        Self { gradients: zeros(), means: zeros(), variances: zeros(), cpu }
+        Self { gradients: zeros(), means: zeros(), variances: zeros(), sparse_rows: Vec::new(), cpu }
     }
 }
 
@@ -62,24 +64,38 @@ impl Learner for CpuLearner {
             let weight: f32 = targets.iter().sum();
             row.iter_mut().zip(targets).for_each(|(value, target)| *value = value.exp() * weight - target);
         }
-        pass.backward(&logits, gradient, &mut self.gradients);
+        self.sparse_rows.extend(pass.backward(&logits, gradient, &mut self.gradients));
+        self.sparse_rows.sort_unstable();
+        self.sparse_rows.dedup();
         Ok(loss)
     }
 
     fn gradient_norm(&self) -> Result<f64> {
-        let squares: Vec<_> =
-            self.gradients.par_iter().flatten().map(|values| vector::sum_of_squares(values)).collect();
+        let square = |(gradient, spec): (&Option<Buffer>, &WeightSpec)| match (gradient.as_deref(), spec.role) {
+            (Some(table), Role::SparseTable) => {
+                let rows = self.sparse_rows.iter().map(|&row| &table[row as usize * spec.width()..][..spec.width()]);
+                rows.map(|row| f64::from(vector::dot(row, row))).sum()
+            }
+            (gradient, _) => gradient.map_or(0.0, vector::sum_of_squares),
+        };
+        let squares: Vec<_> = self.gradients.par_iter().zip(self.cpu.network.weights()).map(square).collect();
         Ok(squares.iter().sum::<f64>().sqrt())
     }
 
     fn step(&mut self, step: Step) -> Result<()> {
+        let sparse_rows = std::mem::take(&mut self.sparse_rows);
         let Cpu { network, slots, multipliers, .. } = &mut self.cpu;
         let weights = (slots, network.weights(), &mut self.gradients, &mut self.means, &mut self.variances);
         weights.into_par_iter().with_max_len(1).for_each(|(slot, spec, gradient, mean, variance)| {
             if let (Storage::Learning(values), Some(gradient), Some(mean), Some(variance)) =
                 (&mut slot.storage, gradient, mean, variance)
             {
-                step.update(spec).apply(values, gradient, mean, variance);
+                match spec.role {
+                    Role::SparseTable => {
+                        step.update(spec).apply_to_rows([values, gradient, mean, variance], spec.width(), &sparse_rows)
+                    }
+                    _ => step.update(spec).apply(values, gradient, mean, variance),
+                }
                 slot.pack(spec, multipliers);
             }
         });

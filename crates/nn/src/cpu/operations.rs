@@ -9,6 +9,10 @@ use crate::{AttentionLayout, Backend, Linear, Norm, Reduction, Result, Spans, We
 impl Backend for Pass<'_> {
     type Tensor = Tensor;
 
+    fn constant(&self, parts: &[&[f32]], width: usize) -> Result<Tensor> {
+        Ok(reshape::constant(self, parts, width))
+    }
+
     fn embed(&self, lookups: &[(Weight, &[u32])]) -> Result<Tensor> {
         Ok(layers::embed(self, lookups))
     }
@@ -25,8 +29,14 @@ impl Backend for Pass<'_> {
         Ok(reshape::dropout(self, input, dropout))
     }
 
-    fn add_norm(&self, input: &Tensor, residual: Option<&Tensor>, layer: Norm) -> Result<Tensor> {
-        Ok(layers::add_norm(self, input, residual, layer))
+    fn add_norm(
+        &self,
+        input: &Tensor,
+        residual: Option<&Tensor>,
+        layer: Norm,
+        instances: Option<&Spans>,
+    ) -> Result<Tensor> {
+        Ok(layers::add_norm(self, input, residual, layer, instances))
     }
 
     fn attention(&self, inputs: [&Tensor; 3], layout: AttentionLayout) -> Result<Tensor> {

@@ -3,7 +3,7 @@
 use haoping_kernels::{softmax, vector};
 use rayon::prelude::*;
 
-use super::tape::{Pass, Tensor};
+use super::tape::{Node, Pass, Tensor};
 use crate::{Reduction, Spans};
 
 pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &Spans) -> Tensor {
@@ -16,9 +16,10 @@ pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &
         }),
         Reduction::Max => pick(pass, input, spans, vector::largest_rows),
         Reduction::Mean => {
-            let equal_scores = pass.output(pass.cpu.arena.zeroed(input.rows()), 1, false, |_, _| {});
-            weighted_sum(pass, input, &equal_scores, spans)
+            let weights = spans.iter().flat_map(|span| std::iter::repeat_n((span.len() as f32).recip(), span.len()));
+            sum_rows(pass, input, weights.collect(), None, spans)
         }
+        Reduction::Sum => sum_rows(pass, input, vec![1.0; input.rows()], None, spans),
     }
 }
 
@@ -49,15 +50,20 @@ fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut
 }
 
 pub(super) fn weighted_sum(pass: &Pass, input: &Tensor, scores: &Tensor, spans: &Spans) -> Tensor {
-    let (arena, width, values) = (&pass.cpu.arena, input.width, input.values());
     let mut weights = scores.values().to_vec();
     spans.iter().for_each(|span| softmax::rows(&mut weights[span.clone()], span.len()));
+    sum_rows(pass, input, weights, scores.node, spans)
+}
+
+/// `scores` is the tensor whose softmax the `weights` are, if they are one.
+fn sum_rows(pass: &Pass, input: &Tensor, weights: Vec<f32>, scores: Node, spans: &Spans) -> Tensor {
+    let (arena, width, values) = (&pass.cpu.arena, input.width, input.values());
     let mut output = arena.zeroed(spans.count() * width);
     output.par_chunks_mut(width).enumerate().for_each(|(index, sum)| {
         spans.get(index).for_each(|row| vector::add_scaled(sum, weights[row], &values[row * width..][..width]));
     });
-    let tracked = pass.tracks(&[input, scores], &[]);
-    let (input, scores, spans) = (input.clone(), scores.node, spans.clone());
+    let tracked = pass.tracks(&[input], &[]) || scores.is_some();
+    let (input, spans) = (input.clone(), spans.clone());
     pass.output(output, width, tracked, move |gradient, gradients| {
         let values = input.values();
         let owners: Vec<_> = spans.iter().enumerate().flat_map(|(index, span)| span.map(move |_| index)).collect();

@@ -8,6 +8,13 @@ use crate::Spans;
 
 const ROWS_PER_TASK: usize = 64;
 
+pub(super) fn constant(pass: &Pass, parts: &[&[f32]], width: usize) -> Tensor {
+    let places: Spans = parts.iter().map(|part| part.len()).collect();
+    let mut output = pass.cpu.arena.take(places.total());
+    parts.iter().zip(places.iter()).for_each(|(part, place)| output[place].copy_from_slice(part));
+    pass.output(output, width, false, |_, _| {})
+}
+
 pub(super) fn dropout(pass: &Pass, input: &Tensor, dropout: Dropout) -> Tensor {
     let mut output = pass.cpu.arena.take(input.values().len());
     vector::for_pieces(&mut output, input.values(), |offset, output, input| {
@@ -61,7 +68,7 @@ fn join(pass: &Pass, parts: &[Tensor], width: usize, places: Spans) -> Tensor {
     }
     let nodes: Vec<_> = parts.iter().map(|part| part.node).collect();
     pass.output(output, width, pass.tracks(&Vec::from_iter(parts), &[]), move |gradient, gradients| {
-        for (node, place) in nodes.into_iter().zip(places.iter()) {
+        for (node, place) in nodes.into_iter().zip(places.iter()).filter(|(node, _)| node.is_some()) {
             let mut change = arena.take(gradient.len() / stretch * place.len());
             (change.par_chunks_mut(place.len()).zip(gradient.par_chunks(stretch)).with_min_len(ROWS_PER_TASK))
                 .for_each(|(change, gradient)| change.copy_from_slice(&gradient[place.clone()]));

@@ -38,6 +38,8 @@ type Backward<'a> = Box<dyn FnOnce(Buffer, &mut Gradients) + 'a>;
 pub(super) struct Gradients<'w> {
     tensors: Vec<Option<Buffer>>,
     weights: &'w mut [Option<Buffer>],
+    /// The rows of the sparse table that were looked up.
+    pub sparse_rows: Vec<u32>,
 }
 
 impl Gradients<'_> {
@@ -97,15 +99,18 @@ impl<'a> Pass<'a> {
         Tensor { data: Rc::new(data), width, node }
     }
 
-    /// Plays the tape backward from `output`, freeing each operation's tensors as it goes.
-    pub fn backward(self, output: &Tensor, gradient: Buffer, weights: &mut [Option<Buffer>]) {
+    /// Plays the tape backward from `output`, freeing each operation's tensors as it goes. Returns the
+    /// rows of the sparse table that may have a gradient.
+    pub fn backward(self, output: &Tensor, gradient: Buffer, weights: &mut [Option<Buffer>]) -> Vec<u32> {
         let tape = self.tape.map(RefCell::into_inner).unwrap_or_default();
-        let mut gradients = Gradients { tensors: tape.iter().map(|_| None).collect(), weights };
+        let mut gradients =
+            Gradients { tensors: tape.iter().map(|_| None).collect(), weights, sparse_rows: Vec::new() };
         gradients.add(output.node, gradient);
         for (node, backward) in tape.into_iter().enumerate().rev() {
             if let Some(gradient) = gradients.take(Some(node)) {
                 backward(gradient, &mut gradients);
             }
         }
+        gradients.sparse_rows
     }
 }

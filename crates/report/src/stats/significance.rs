@@ -83,11 +83,7 @@ fn ln_choose(n: usize, k: usize) -> f64 {
 }
 
 pub fn wilson_interval(rate: Rate) -> [f64; 2] {
-    const Z: f64 = 1.959964;
-    let (p, n) = (rate.value(), rate.of as f64);
-    let centre = p + Z * Z / (2.0 * n);
-    let spread = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
-    [centre - spread, centre + spread].map(|bound| (bound / (1.0 + Z * Z / n)).clamp(0.0, 1.0))
+    haoping::wilson(rate.value(), rate.of as f64)
 }
 
 #[cfg(test)]

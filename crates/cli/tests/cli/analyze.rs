@@ -2,32 +2,23 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Output;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/reviews.csv");
+use crate::support::{EXAMPLE, folder_with, haoping, stdout};
 
 fn analyze(folder: &Path, args: &[&str]) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_haoping")).arg("analyze").args(args).current_dir(folder).output().unwrap()
+    haoping(folder, &[&["analyze"], args].concat()).output().unwrap()
 }
 
-/// The standard output of a run that must succeed.
 fn succeeds(folder: &Path, args: &[&str]) -> String {
-    let output = analyze(folder, args);
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    stdout(folder, &[&["analyze"], args].concat())
 }
 
 fn summary(folder: &Path) -> Value {
     serde_json::from_slice(&fs::read(folder.join("summary.json")).unwrap()).unwrap()
-}
-
-fn folder_with(name: &str, content: &str) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join(name), content).unwrap();
-    folder
 }
 
 #[test]

@@ -1,0 +1,6 @@
+//! The real binary, in scratch folders.
+
+mod analyze;
+mod predict;
+mod support;
+mod train;

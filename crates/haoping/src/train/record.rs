@@ -1,0 +1,38 @@
+//! What a model and a checkpoint remember of the run that made them.
+
+use ring::digest::{Context, SHA256};
+use serde_json::Value;
+
+use super::plan::Row;
+use super::{Settings, VectorSource};
+use crate::model::short_name;
+use crate::storage::tensors::hex;
+
+/// The settings, without the paths to local files.
+pub(crate) fn record(settings: &Settings) -> Value {
+    let mut settings = Settings { encoder: settings.encoder.as_deref().map(short_name), ..settings.clone() };
+    if let VectorSource::File(path) = &mut settings.vectors {
+        *path = short_name(&path.to_string_lossy()).into();
+    }
+    serde_json::to_value(settings).expect("settings have only string keys")
+}
+
+/// All that a resumed run must share with the one that was stopped.
+pub(super) fn identity(settings: &Settings, labels: &[String], splits: [&[Row]; 2]) -> Value {
+    let mut identity = record(settings);
+    identity["labels"] = labels.into();
+    for (name, rows) in ["the hash of the training rows", "the hash of the dev rows"].into_iter().zip(splits) {
+        let mut hash = Context::new(&SHA256);
+        for row in rows {
+            hash.update(bytemuck::cast_slice(&[row.label as u32, row.tokens.ids.len() as u32]));
+            hash.update(bytemuck::cast_slice(&row.tokens.ids));
+        }
+        identity[name] = hex(hash.finish())[..16].into();
+    }
+    identity
+}
+
+pub(crate) fn first_difference(before: &Value, now: &Value) -> Option<String> {
+    let (key, now) = now.as_object()?.iter().find(|&(key, now)| before[key] != *now)?;
+    Some(format!("{key} was {} and is now {now}", before[key]))
+}
