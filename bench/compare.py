@@ -11,15 +11,15 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from measure import Scores, Trial, print_table, run, run_script, speed_table, turn_about
+from measure import KEEP_MEMORY, Scores, Trial, last_epoch, print_table, run, run_script, speed_table, turn_about
 from reviews import write_reviews
+from small import compare_small_networks
+from vectors import compare_vectors
 from workload import Cache, Prediction, model_folder, shuffled
 
-PARTS = ["train", "predict", "parity"]
+PARTS = ["train", "predict", "parity", "small", "vectors"]
 PREDICTION_PEERS = ["openvino-int8", "onnxruntime-int8", "pytorch-bf16"]
 TRAINING_SETTINGS = ["--batch-size", "32", "--max-tokens", "64"]
-# PyTorch trains faster when glibc keeps freed tensors' memory instead of mapping it anew each step.
-KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
 PARITY_TOLERANCE = 1e-3
 
 
@@ -48,7 +48,7 @@ class Benchmark:
         self.threads = ["--threads", options.threads]
         self.conditions = f"Threads: {options.threads}. Rounds: {options.rounds}."
         self.haoping = options.haoping
-        if not self.haoping and ("haoping" in options.only or "parity" in options.parts):
+        if not self.haoping and ("haoping" in options.only or set(options.parts) - {"train", "predict"}):
             self.haoping = build_haoping()
 
     @cached_property
@@ -64,9 +64,7 @@ class Benchmark:
         sample = reviews[: self.options.train_reviews]
         file = write_reviews(self.scratch / "train.csv", sample)
         labels = {review.label for review in sample}
-        dev = [
-            review for review in shuffled(self.options.data / "test.csv") if review.label in labels
-        ]
+        dev = [review for review in shuffled(self.options.data / "dev.csv") if review.label in labels]
         dev_file = write_reviews(self.scratch / "dev.csv", dev[:16])
 
         def pytorch() -> Trial:
@@ -79,9 +77,9 @@ class Benchmark:
             with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
                 out = Path(folder) / "model"
                 files = [file, "--dev", dev_file, "--encoder", encoder, "-o", out]
-                settings = ["--arch", "ebla", "--epochs", "1", *TRAINING_SETTINGS, *self.threads]
+                settings = ["--arch", "ebla", "--epochs", "2", *TRAINING_SETTINGS, *self.threads]
                 process = run(self.haoping, "train", *files, *settings)
-                epoch = json.loads((out / "history.jsonl").read_text().splitlines()[-1])
+                epoch = last_epoch(out)
             return Trial(epoch["tokens"], epoch["seconds"], process.peak_mb)
 
         contestants = {"pytorch-bf16": pytorch, "haoping": haoping}
@@ -89,7 +87,7 @@ class Benchmark:
         caption = (
             f"`ebla` over {self.options.encoder}, {len(sample):,} reviews, "
             f"`{' '.join(TRAINING_SETTINGS)}`. {self.conditions} "
-            "Only training steps are timed, and padding is not counted."
+            "Only training steps are timed, after a warm-up, and padding is not counted."
         )
         print_table("Fine-tuning", caption, speed_table(turn_about(chosen, self.options.rounds)))
 
@@ -136,6 +134,14 @@ class Benchmark:
                 row.append(share_equal(first.scores, truth))
         print_table("Prediction", caption, table)
 
+    def small(self) -> None:
+        options = self.options
+        compare_small_networks(self.haoping, options.data, self.scratch, options.threads, options.rounds)
+
+    def vectors(self) -> None:
+        options = self.options
+        compare_vectors(self.haoping, options.data, self.scratch, options.threads, options.rounds)
+
     def parity(self) -> None:
         reference = self.prediction.reference(self.options.threads)
         scores = self.haoping_predict(self.prediction.file, "--precision", "f32").scores
@@ -177,18 +183,18 @@ def parse_options() -> argparse.Namespace:
     everyone = ["haoping", *PREDICTION_PEERS]
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     add = parser.add_argument
-    add("data", type=Path, help="a folder with train.csv and test.csv (columns text and label)")
+    add("data", type=Path, help="a folder with train.csv, dev.csv and test.csv (columns text and label)")
     add("--parts", type=some_of(PARTS), default=PARTS, help=f"some of {','.join(PARTS)}")
     add("--only", type=some_of(everyone), default=everyone, help=f"some of {','.join(everyone)}")
     add("--haoping", type=Path, help="the binary (default: cargo build --release)")
     add("--encoder", default="google-bert/bert-base-chinese", help="a hub name or folder")
     add("--model", help="a fine-tuned BERT classifier (default: the encoder with a random head)")
     add("--threads", type=positive, default=os.cpu_count(), help="(default: %(default)s)")
-    add("--rounds", type=positive, default=2, help="(default: %(default)s)")
-    add("--train-reviews", type=positive, default=480, help="(default: %(default)s)")
+    add("--rounds", type=positive, default=3, help="(default: %(default)s)")
+    add("--train-reviews", type=positive, default=320, help="(default: %(default)s)")
     add("--predict-reviews", type=positive, default=1000, help="(default: %(default)s)")
     options = parser.parse_args()
-    for path in (options.data / "train.csv", options.data / "test.csv", options.haoping):
+    for path in (*(options.data / f"{name}.csv" for name in ("train", "dev", "test")), options.haoping):
         if path and not path.is_file():
             parser.error(f"there is no file {path}")
     options.haoping = options.haoping and options.haoping.resolve()

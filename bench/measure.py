@@ -1,5 +1,6 @@
 """Runs contestants turn about, each in a process of its own, and tabulates them."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -9,8 +10,12 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 Scores = dict[str, float]
+
+# PyTorch trains faster when glibc keeps freed tensors' memory instead of mapping it anew each step.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
 
 
 @dataclass
@@ -56,6 +61,11 @@ def run(*command: object, **variables: str) -> Process:
 
 def run_script(name: str, *arguments: object, **variables: str) -> Process:
     return run(sys.executable, Path(__file__).with_name(name), *arguments, **variables)
+
+
+def last_epoch(model: Path) -> Any:
+    """From a model's history. The epochs before it are haoping's warm-up."""
+    return json.loads((model / "history.jsonl").read_text().splitlines()[-1])
 
 
 def note(message: str) -> None:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from tokenizers import Tokenizer
 from reviews import read_reviews
 
 Batch = dict[str, NDArray[np.int64]]
-Logits = NDArray[np.float32]
+Logits: TypeAlias = NDArray[np.float32]
 Engine = Callable[[list[Batch]], list[Logits]]
 
 

@@ -15,8 +15,7 @@ INPUTS = ["input_ids", "attention_mask"]
 def calibration_batches(model: Path, reviews: Path) -> list[dict[str, torch.Tensor]]:
     tokenizer = AutoTokenizer.from_pretrained(model)
     encoded = (
-        tokenizer(review.text, truncation=True, max_length=128, return_tensors="pt")
-        for review in read_reviews(reviews)
+        tokenizer(review.text, truncation=True, max_length=128, return_tensors="pt") for review in read_reviews(reviews)
     )
     return [{name: batch[name] for name in INPUTS} for batch in encoded]
 

@@ -57,9 +57,7 @@ class Cache:
 class Prediction:
     """A classifier, and a sample of the test reviews that fit its window."""
 
-    def __init__(
-        self, data: Path, model: Path, has_head: bool, count: int, cache: Cache, scratch: Path
-    ) -> None:
+    def __init__(self, data: Path, model: Path, has_head: bool, count: int, cache: Cache, scratch: Path) -> None:
         self.cache = cache
         calibration = shuffled(data / "train.csv")[:CALIBRATION_REVIEWS]
         self.calibration = write_reviews(scratch / "calibration.csv", calibration)
