@@ -22,5 +22,5 @@ pub mod word2vec;
 pub use activation::Activation;
 pub use arena::{Arena, Buffer};
 pub use dropout::Dropout;
-pub use matrix::Matrix;
+pub use matrix::{Matrix, split_rows};
 pub use product::{Finish, Kernels, Multiplier, Packed, Precision};

@@ -54,7 +54,7 @@ impl<'a> Matrix<'a> {
 }
 
 /// Cuts rows of `width` into sequences, given each one's start and then the end of the last.
-pub(crate) fn split_rows<'d>(mut data: &'d mut [f32], width: usize, bounds: &[usize]) -> Vec<&'d mut [f32]> {
+pub fn split_rows<'d>(mut data: &'d mut [f32], width: usize, bounds: &[usize]) -> Vec<&'d mut [f32]> {
     bounds
         .windows(2)
         .map(|pair| data.split_off_mut(..(pair[1] - pair[0]) * width).expect("the bounds fit the data"))

@@ -63,6 +63,12 @@ pub trait Backend {
     /// One row for each span.
     fn reduce(&self, input: &Self::Tensor, reduction: Reduction, spans: &Spans) -> Result<Self::Tensor>;
 
+    /// The largest of each output of a linear layer over each span. Only one row in a span gets each
+    /// output's gradient, which a backend can make use of.
+    fn linear_max(&self, input: &Self::Tensor, layer: Linear, spans: &Spans) -> Result<Self::Tensor> {
+        self.reduce(&self.linear(input, layer, None)?, Reduction::Max, spans)
+    }
+
     /// One row for each span: its rows weighted by the softmax of their `scores` (N, 1).
     fn weighted_sum(&self, input: &Self::Tensor, scores: &Self::Tensor, spans: &Spans) -> Result<Self::Tensor>;
 

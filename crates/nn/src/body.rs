@@ -1,4 +1,5 @@
-//! The layers between embedding and pooling. Each turns (N, D) into (N, D').
+//! The layers between embedding and pooling. Each turns (N, D) into (N, D'), but for the convolutions,
+//! which end in each window's maximum (W, D').
 
 use haoping_kernels::Activation;
 use serde::{Deserialize, Serialize};
@@ -114,9 +115,10 @@ impl Body {
             }
             Self::Convolutions(layers) => {
                 let convolve = |&(size, layer): &(usize, Linear)| {
-                    backend.linear(&backend.unfold(input, size, windows)?, layer, Some(Activation::Relu))
+                    backend.linear_max(&backend.unfold(input, size, windows)?, layer, windows)
                 };
-                backend.join_columns(&layers.iter().map(convolve).collect::<Result<Vec<_>>>()?)
+                let largest = backend.join_columns(&layers.iter().map(convolve).collect::<Result<Vec<_>>>()?)?;
+                backend.activate(&largest, Activation::Relu)
             }
             Self::Transformer(block) => block.forward(backend, input, windows, masks, dropout),
         }

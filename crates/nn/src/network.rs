@@ -109,6 +109,9 @@ impl NetworkConfig {
             !has_block || (self.body.len() == 1 && self.encoder().is_none()),
             "a Transformer stands alone on vectors",
         )?;
+        let convolutions = self.body.iter().position(|body| matches!(body, BodyConfig::Convolutions { .. }));
+        let pooled_at_once = |index| index + 1 == self.body.len() && self.pooling == Pooling::Max;
+        require(convolutions.is_none_or(pooled_at_once), "convolutions come last, with max pooling")?;
         match self.pooling {
             Pooling::Cls => {
                 require(self.encoder().is_some() && self.body.is_empty(), "[CLS] pooling needs a bare encoder")
@@ -213,10 +216,12 @@ impl Network {
         for part in &self.body {
             states = part.forward(backend, &states, windows, masks, dropout)?;
         }
-        if self.config.pooling == Pooling::LastStates {
-            states = backend.reduce(&states, Reduction::Ends, windows)?;
+        match (self.config.pooling, self.body.last()) {
+            (Pooling::LastStates, _) => backend.reduce(&states, Reduction::Ends, windows),
+            (Pooling::Max, Some(Body::Convolutions(_))) => Ok(states),
+            (Pooling::Max, _) => backend.reduce(&states, Reduction::Max, windows),
+            _ => Ok(states),
         }
-        Ok(states)
     }
 
     fn pool<B: Backend>(&self, backend: &B, states: &B::Tensor, batch: &Batch, masks: &Masks) -> Result<B::Tensor> {
@@ -225,7 +230,7 @@ impl Network {
             return backend.activate(&backend.weighted_sum(states, &scores, &batch.review_tokens())?, Activation::Relu);
         }
         let pooled = match self.config.pooling {
-            Pooling::Max => backend.reduce(states, Reduction::Max, &batch.review_tokens())?,
+            Pooling::Max => backend.reduce(states, Reduction::Max, &batch.reviews)?,
             Pooling::Sum => backend.reduce(states, Reduction::Sum, &batch.review_tokens())?,
             _ => backend.reduce(states, Reduction::Mean, &batch.reviews)?,
         };

@@ -55,6 +55,10 @@ impl Backend for Pass<'_> {
         Ok(pooling::reduce(self, input, reduction, spans))
     }
 
+    fn linear_max(&self, input: &Tensor, layer: Linear, spans: &Spans) -> Result<Tensor> {
+        Ok(pooling::linear_max(self, input, layer, spans))
+    }
+
     fn weighted_sum(&self, input: &Tensor, scores: &Tensor, spans: &Spans) -> Result<Tensor> {
         Ok(pooling::weighted_sum(self, input, scores, spans))
     }

@@ -1,10 +1,11 @@
 //! The operations that make one row of each span. Each ends with its backward pass.
 
-use haoping_kernels::{softmax, vector};
+use haoping_kernels::{Arena, Buffer, softmax, split_rows, vector};
 use rayon::prelude::*;
 
+use super::layers;
 use super::tape::{Node, Pass, Tensor};
-use crate::{Reduction, Spans};
+use crate::{Linear, Reduction, Spans};
 
 pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &Spans) -> Tensor {
     let width = input.width;
@@ -24,19 +25,24 @@ pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &
 }
 
 /// Takes each column's value from the row of the span that `choose(rows, chosen)` names for it.
-fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut [u32]) + Sync) -> Tensor {
-    let (arena, width, values) = (&pass.cpu.arena, input.width, input.values());
+/// Gives those values, and the rows within their spans.
+fn choose_rows(arena: &Arena, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut [u32]) + Sync) -> (Buffer, Buffer<u32>) {
+    let (width, values) = (input.width, input.values());
     let (mut output, mut chosen) = (arena.take(spans.count() * width), arena.take(spans.count() * width));
-    (output.par_chunks_mut(width).zip(chosen.par_chunks_mut(width)).enumerate()).for_each(
-        |(index, (output, chosen))| {
-            let span = spans.get(index);
-            let rows = &values[span.start * width..span.end * width];
-            choose(rows, chosen);
-            for (column, (output, &row)) in output.iter_mut().zip(&*chosen).enumerate() {
-                *output = rows[row as usize * width + column];
-            }
-        },
-    );
+    (output.par_chunks_mut(width).zip(chosen.par_chunks_mut(width)).enumerate()).for_each(|(index, (output, chosen))| {
+        let span = spans.get(index);
+        let rows = &values[span.start * width..span.end * width];
+        choose(rows, chosen);
+        for (column, (output, &row)) in output.iter_mut().zip(&*chosen).enumerate() {
+            *output = rows[row as usize * width + column];
+        }
+    });
+    (output, chosen)
+}
+
+fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut [u32]) + Sync) -> Tensor {
+    let (arena, width) = (&pass.cpu.arena, input.width);
+    let (output, chosen) = choose_rows(arena, input, spans, choose);
     let (node, spans) = (input.node, spans.clone());
     pass.output(output, width, pass.tracks(&[input], &[]), move |gradient, gradients| {
         let mut sum = gradients.take(node).unwrap_or_else(|| arena.zeroed(spans.total() * width));
@@ -46,6 +52,38 @@ fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut
             }
         }
         gradients.add(node, sum);
+    })
+}
+
+pub(super) fn linear_max(pass: &Pass, input: &Tensor, layer: Linear, spans: &Spans) -> Tensor {
+    let (cpu, width) = (pass.cpu, input.width);
+    let products = layers::linear(&Pass::predicting(cpu), input, layer, None);
+    let ((output, chosen), outputs) = (choose_rows(&cpu.arena, &products, spans, vector::largest_rows), products.width);
+    let (tracked, input, spans) = (pass.tracks(&[input], &[layer.weight]), input.clone(), spans.clone());
+    pass.output(output, outputs, tracked, move |gradient, gradients| {
+        let (values, weights) = (input.values(), cpu.values(layer.weight));
+        if let Some(sum) = gradients.of_weight(layer.weight) {
+            sum.par_chunks_mut(width).with_min_len(16).enumerate().for_each(|(output, sum)| {
+                let picks = gradient.iter().zip(&*chosen).skip(output).step_by(outputs);
+                for (span, (&factor, &row)) in spans.iter().zip(picks).filter(|(_, (factor, _))| **factor != 0.0) {
+                    vector::add_scaled(sum, factor, &values[(span.start + row as usize) * width..][..width]);
+                }
+            });
+        }
+        if let Some(sum) = layer.bias.and_then(|bias| gradients.of_weight(bias)) {
+            vector::add_rows(sum, &gradient);
+        }
+        let mut change = cpu.arena.take(values.len());
+        let parts = (split_rows(&mut change, width, spans.bounds()), gradient.par_chunks(outputs), chosen.par_chunks(outputs));
+        parts.into_par_iter().for_each(|(rows, gradient, chosen)| {
+            rows.fill(0.0);
+            for ((&factor, &row), weights) in gradient.iter().zip(chosen).zip(weights.chunks_exact(width)) {
+                if factor != 0.0 {
+                    vector::add_scaled(&mut rows[row as usize * width..][..width], factor, weights);
+                }
+            }
+        });
+        gradients.add(input.node, change);
     })
 }
 
