@@ -31,7 +31,7 @@ def compare_small_networks(haoping: Path, data: Path, scratch: Path, threads: in
             arguments = [train, test, kind, "--threads", threads]
             peer = json.loads(run_script("small_peer.py", *arguments, **KEEP_MEMORY).stdout)
             model = scratch / kind
-            settings = ["--arch", kind, "--epochs", 2, "--random-vectors", "--overwrite"]
+            settings = ["--arch", kind, "--epochs", 2, "--tokens", "characters", "--random-vectors", "--overwrite"]
             run(haoping, "train", train, "--dev", dev, "-o", model, *settings, *shared)
             times[kind, "train"].append((peer["train"], last_epoch(model)["seconds"]))
             process = run(haoping, "predict", repeated, "--model", model, "--format", "jsonl", *shared)

@@ -52,13 +52,13 @@ pub struct SettingsOptions {
     /// Start from other defaults
     #[arg(long, value_enum)]
     preset: Option<Preset>,
-    /// Passes over the reviews [default: 3 / 5]
+    /// Passes over the reviews [default: 3 / 4, and more for a small file]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// Reviews in a step [default: 32]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
-    /// AdamW's peak rate [default: 4e-5 / 2e-3]
+    /// AdamW's peak rate [default: 3e-5 / 2e-3]
     #[arg(long, value_name = "X")]
     learning_rate: Option<f64>,
     /// The share of steps before the peak [default: 0.05]
@@ -89,7 +89,7 @@ pub struct SettingsOptions {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
-    /// What a model with no encoder reads [default: words with --vectors or naive-bayes, else characters]
+    /// What a model with no encoder reads [default: words]
     #[arg(long, value_enum, help_heading = TEXT)]
     tokens: Option<Tokens>,
     /// Read only the first N tokens of each review, also in prediction [default: read it all]
@@ -157,7 +157,7 @@ impl SettingsOptions {
             self.vectors.clone().map(VectorSource::File).or(self.random_vectors.then_some(VectorSource::Random));
         Settings {
             encoder: self.encoder.clone().or(base.encoder),
-            tokens: self.tokens.or(self.vectors.as_ref().map(|_| Tokens::Words)).map_or(base.tokens, Tokens::unit),
+            tokens: self.tokens.map_or(base.tokens, Tokens::unit),
             vectors: vectors.unwrap_or(base.vectors),
             embedding_size: self.embedding_size.unwrap_or(base.embedding_size),
             shape: Shape {
@@ -170,6 +170,7 @@ impl SettingsOptions {
             drop_repeats: self.drop_repeats || base.drop_repeats,
             two_class: self.two_class || base.two_class,
             epochs: self.epochs.unwrap_or(base.epochs),
+            least_steps: if self.epochs.is_some() { 0 } else { base.least_steps },
             batch_size: self.batch_size.unwrap_or(base.batch_size),
             learning_rate: self.learning_rate.unwrap_or(base.learning_rate),
             warmup: self.warmup.unwrap_or(base.warmup),

@@ -1,7 +1,7 @@
 //! The models to compare: architectures, the Transformer's ablations, and each paper's set.
 
 use crate::train::{Preset, Settings};
-use crate::{Architecture, Result, TransformerSwitches, Unit};
+use crate::{Architecture, Result, TransformerSwitches};
 
 #[derive(Clone, Debug)]
 pub struct Contender {
@@ -12,7 +12,6 @@ pub struct Contender {
     pub seeds: u64,
 }
 
-/// Each set reads words, as the papers do.
 pub const SETS: [(&str, &[&str]); 4] = [
     ("first-paper-vectors", &["bilstm", "textcnn", "rcnn", "bilstm-att"]),
     ("first-paper-encoders", &["encoder", "encoder-bilstm", "encoder-cnn", "encoder-rcnn", "ebla"]),
@@ -57,9 +56,6 @@ fn contender(name: &str, set: Option<&str>, preset: Preset) -> Result<Contender>
     let architecture = if ablation.is_some() { Architecture::TRANSFORMER } else { name.parse()? };
     let preset = if preset == Preset::Paper && set == Some("second-paper") { Preset::SecondPaper } else { preset };
     let mut settings = Settings::with_preset(architecture, preset);
-    if set.is_some() && !architecture.has_encoder() {
-        settings.tokens = Unit::Words;
-    }
     if let Some(&(_, [mask, instance_norm, gelu])) = ablation {
         settings.shape.transformer = TransformerSwitches { mask, instance_norm, gelu, ..settings.shape.transformer };
     }

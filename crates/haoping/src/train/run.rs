@@ -42,7 +42,7 @@ impl Run<'_> {
     }
 
     fn steps(&self) -> u64 {
-        self.steps_per_epoch() * self.settings.epochs as u64
+        self.steps_per_epoch() * self.settings.epochs_for(self.steps_per_epoch()) as u64
     }
 
     pub fn finish(mut self) -> Result<State> {
@@ -77,7 +77,7 @@ impl Run<'_> {
                 && self.state.current.step - kept.step >= self.settings.patience_steps
                 && self.state.current.tokens == 0
         });
-        stale || history.len() == if self.steps() == 0 { 1 } else { self.settings.epochs }
+        stale || history.len() == self.settings.epochs_for(self.steps_per_epoch())
     }
 
     fn class_weights(&self) -> Vec<f32> {

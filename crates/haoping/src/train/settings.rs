@@ -62,6 +62,8 @@ pub struct Settings {
     /// Neutral rows feed only the word vectors.
     pub two_class: bool,
     pub epochs: usize,
+    /// A small set gets more epochs, up to five times as many, to reach this many steps.
+    pub least_steps: u64,
     pub batch_size: usize,
     /// The peak, between warm-up and linear decay.
     pub learning_rate: f64,
@@ -93,7 +95,7 @@ impl Settings {
         let small = Self {
             architecture,
             encoder: None,
-            tokens: if architecture.is_counted() { Unit::Words } else { Unit::Characters },
+            tokens: Unit::Words,
             vectors: VectorSource::Trained,
             embedding_size: 100,
             shape: Shape::default(),
@@ -101,7 +103,8 @@ impl Settings {
             drop_stop_words: false,
             drop_repeats: false,
             two_class: false,
-            epochs: 5,
+            epochs: 4,
+            least_steps: 800,
             batch_size: 32,
             learning_rate: 2e-3,
             warmup: 0.05,
@@ -119,7 +122,14 @@ impl Settings {
             seed: 1,
         };
         if architecture.has_encoder() {
-            Self { encoder: Some(DEFAULT_ENCODER.into()), epochs: 3, learning_rate: 4e-5, dropout: 0.1, ..small }
+            Self {
+                encoder: Some(DEFAULT_ENCODER.into()),
+                epochs: 3,
+                least_steps: 100,
+                learning_rate: 3e-5,
+                dropout: 0.1,
+                ..small
+            }
         } else {
             small
         }
@@ -127,8 +137,7 @@ impl Settings {
 
     pub fn with_preset(architecture: Architecture, preset: Preset) -> Self {
         let laptop = Self::new(architecture);
-        let both =
-            Self { tokens: Unit::Words, drop_stop_words: true, drop_repeats: true, test_share: 0.2, ..laptop.clone() };
+        let both = Self { drop_stop_words: true, drop_repeats: true, test_share: 0.2, ..laptop.clone() };
         match preset {
             Preset::Laptop => laptop,
             Preset::Paper if architecture.is_in_first_paper() => Self::with_preset(architecture, Preset::FirstPaper),
@@ -136,6 +145,7 @@ impl Settings {
                 embedding_size: 300,
                 max_tokens: Some(64),
                 epochs: 30,
+                least_steps: 0,
                 batch_size: 128,
                 learning_rate: 4e-5,
                 dropout: 0.1,
@@ -200,6 +210,13 @@ impl Settings {
         rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule): (_, String)| Err(Error::Setting(rule)))
     }
 
+    pub(super) fn epochs_for(&self, steps_per_epoch: u64) -> usize {
+        match steps_per_epoch {
+            0 => 1,
+            steps => (self.least_steps.div_ceil(steps) as usize).clamp(self.epochs, 5 * self.epochs),
+        }
+    }
+
     /// The rate for a step that counts from 1. It rises in a line, then falls in one, and is never zero.
     pub(super) fn rate(&self, step: u64, steps: u64) -> f64 {
         let (step, steps) = (step as f64, steps as f64);
@@ -211,6 +228,12 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_small_set_gets_more_epochs() {
+        let settings = Settings::new(Architecture::TRANSFORMER);
+        assert_eq!([1000, 100, 1].map(|steps| settings.epochs_for(steps)), [4, 8, 20]);
+    }
 
     #[test]
     fn the_rate_warms_up_and_then_decays() {

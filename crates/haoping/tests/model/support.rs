@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use haoping::train::{Data, Outcome, Output, Settings, train};
-use haoping::{Architecture, Dataset, LoadOptions, Model, Precision, Result, Runtime, Shape};
+use haoping::{Architecture, Dataset, LoadOptions, Model, Precision, Result, Runtime, Shape, Unit};
 
 /// Invented, in the characters that the fixture checkpoints know.
 pub const ROWS: [(&str, &str); 9] = [
@@ -42,7 +42,9 @@ pub fn tiny(architecture: Architecture) -> Settings {
         encoder: architecture.has_encoder().then(|| fixture("ernie-1.0").to_str().unwrap().into()),
         embedding_size: 12,
         shape: Shape { hidden: Some(8), ..Shape::default() },
+        tokens: Unit::Characters,
         epochs: 3,
+        least_steps: 0,
         batch_size: 3,
         learning_rate: 1e-2,
         ..Settings::new(architecture)

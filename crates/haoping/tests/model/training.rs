@@ -161,7 +161,8 @@ fn class_weights_even_out_a_rare_class() {
 #[test]
 fn the_second_papers_preset_learns_two_classes_without_stop_words() {
     let folder = TempDir::new().unwrap();
-    let settings = Settings { epochs: 1, ..Settings::with_preset(Architecture::TRANSFORMER, Preset::Paper) };
+    let settings =
+        Settings { epochs: 1, least_steps: 0, ..Settings::with_preset(Architecture::TRANSFORMER, Preset::Paper) };
     let data = Data { test: Some(rows()), ..data() };
     let outcome = train(data, &settings, &output(folder.path()), runtime(1, Precision::Auto), &()).unwrap();
     let model = load(folder.path()).unwrap();

@@ -26,17 +26,24 @@ pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &
 
 /// Takes each column's value from the row of the span that `choose(rows, chosen)` names for it.
 /// Gives those values, and the rows within their spans.
-fn choose_rows(arena: &Arena, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut [u32]) + Sync) -> (Buffer, Buffer<u32>) {
+fn choose_rows(
+    arena: &Arena,
+    input: &Tensor,
+    spans: &Spans,
+    choose: impl Fn(&[f32], &mut [u32]) + Sync,
+) -> (Buffer, Buffer<u32>) {
     let (width, values) = (input.width, input.values());
     let (mut output, mut chosen) = (arena.take(spans.count() * width), arena.take(spans.count() * width));
-    (output.par_chunks_mut(width).zip(chosen.par_chunks_mut(width)).enumerate()).for_each(|(index, (output, chosen))| {
-        let span = spans.get(index);
-        let rows = &values[span.start * width..span.end * width];
-        choose(rows, chosen);
-        for (column, (output, &row)) in output.iter_mut().zip(&*chosen).enumerate() {
-            *output = rows[row as usize * width + column];
-        }
-    });
+    (output.par_chunks_mut(width).zip(chosen.par_chunks_mut(width)).enumerate()).for_each(
+        |(index, (output, chosen))| {
+            let span = spans.get(index);
+            let rows = &values[span.start * width..span.end * width];
+            choose(rows, chosen);
+            for (column, (output, &row)) in output.iter_mut().zip(&*chosen).enumerate() {
+                *output = rows[row as usize * width + column];
+            }
+        },
+    );
     (output, chosen)
 }
 
@@ -74,7 +81,8 @@ pub(super) fn linear_max(pass: &Pass, input: &Tensor, layer: Linear, spans: &Spa
             vector::add_rows(sum, &gradient);
         }
         let mut change = cpu.arena.take(values.len());
-        let parts = (split_rows(&mut change, width, spans.bounds()), gradient.par_chunks(outputs), chosen.par_chunks(outputs));
+        let parts =
+            (split_rows(&mut change, width, spans.bounds()), gradient.par_chunks(outputs), chosen.par_chunks(outputs));
         parts.into_par_iter().for_each(|(rows, gradient, chosen)| {
             rows.fill(0.0);
             for ((&factor, &row), weights) in gradient.iter().zip(chosen).zip(weights.chunks_exact(width)) {
