@@ -32,11 +32,16 @@ impl Polarity {
     }
 }
 
-/// Where `label` stands in `labels`: as it is written, in another case, or by another name for its polarity.
+/// Where `label` stands in `labels`: as it is written, in another case or width, with a full stop
+/// after it, or by another name for its polarity.
 pub(crate) fn find_label(labels: &[String], label: &str) -> Option<usize> {
-    let find = |matches: &dyn Fn(&str) -> bool| labels.iter().position(|known| matches(known));
-    find(&|known| known == label).or_else(|| find(&|known| known.eq_ignore_ascii_case(label))).or_else(|| {
-        let polarity = Polarity::of_label(label)?;
+    let plain = |label: &str| haoping_text::clean(label).text().trim_end_matches(['.', '。']).to_owned();
+    labels.iter().position(|known| known == label).or_else(|| {
+        let label = plain(label);
+        if let Some(same) = labels.iter().position(|known| plain(known) == label) {
+            return Some(same);
+        }
+        let polarity = Polarity::of_label(&label)?;
         let mut alike = (0..labels.len()).filter(|&index| Polarity::of_label(&labels[index]) == Some(polarity));
         alike.next().filter(|_| alike.next().is_none())
     })
@@ -56,7 +61,7 @@ mod tests {
     #[test]
     fn a_label_is_found_under_its_other_names() {
         let labels = ["negative (stars 1, 2 and 3)", "Positive", "spam"].map(String::from);
-        let found = ["差评", "positive", "SPAM", "neutral", "1"].map(|label| find_label(&labels, label));
+        let found = ["差评", "positive", "ＳＰＡＭ.", "neutral", "1"].map(|label| find_label(&labels, label));
         assert_eq!(found, [Some(0), Some(1), Some(2), None, None]);
     }
 }

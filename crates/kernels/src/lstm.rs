@@ -8,9 +8,11 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::{Sigmoid, Tanh};
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, Simd, SimdOp, SimdUnaryOp};
+use rten_vecmath::Sigmoid;
 
+use crate::activation::Tanh;
 use crate::matrix::column_strips;
 use crate::vector::{add_scaled, vectorised};
 use crate::{Buffer, Finish, Matrix, Multiplier, Packed};
@@ -93,34 +95,73 @@ impl Trace {
             for (index, &token) in self.tokens[rows.clone()].iter().enumerate() {
                 let gates = &mut gates[index * 4 * size..][..4 * size];
                 let row = index * size..(index + 1) * size;
-                add_scaled(gates, 1.0, &direction.input_gates[token * 4 * size..][..4 * size]);
-                cell(gates, &previous_cells[row.clone()], &mut cells[row.clone()], &mut hidden[row.clone()]);
-                output[token].copy_from_slice(&hidden[row]);
+                let next = self.tokens.get(rows.start + index + 1).copied().unwrap_or(token);
+                let [input_gates, upcoming] =
+                    [token, next].map(|token| &direction.input_gates[token * 4 * size..][..4 * size]);
+                let (previous, cell, hidden) =
+                    (&previous_cells[row.clone()], &mut cells[row.clone()], &mut hidden[row]);
+                Cell { gates, input_gates, upcoming, previous, cell, hidden }.dispatch();
+                output[token].copy_from_slice(hidden);
             }
         }
     }
 }
 
-fn cell(gates: &mut [f32], previous: &[f32], cell: &mut [f32], hidden: &mut [f32]) {
-    let size = cell.len();
-    Sigmoid {}.map_mut(&mut gates[..2 * size]);
-    Tanh {}.map_mut(&mut gates[2 * size..3 * size]);
-    Sigmoid {}.map_mut(&mut gates[3 * size..]);
-    vectorised(
-        #[inline(always)]
-        move || {
-            let [input, forget, candidate, output] = split_gates(gates);
-            let (previous, hidden) = (&previous[..size], &mut hidden[..size]);
-            for i in 0..size {
-                cell[i] = forget[i] * previous[i] + input[i] * candidate[i];
-                hidden[i] = cell[i];
+/// One token's step. `gates` comes in as the state's share, and goes out whole and activated.
+struct Cell<'a> {
+    gates: &'a mut [f32],
+    input_gates: &'a [f32],
+    /// Those of a later token, which are fetched meanwhile.
+    upcoming: &'a [f32],
+    previous: &'a [f32],
+    cell: &'a mut [f32],
+    hidden: &'a mut [f32],
+}
+
+impl SimdOp for Cell<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let (ops, size) = (isa.f32(), self.cell.len());
+        for start in (0..size).step_by(ops.len()) {
+            let columns = start..size.min(start + ops.len());
+            let mut gates = [ops.zero(); 4];
+            for (index, gate) in gates.iter_mut().enumerate() {
+                let at = index * size + columns.start..index * size + columns.end;
+                ops.prefetch(self.upcoming.as_ptr().wrapping_add(at.start));
+                let sum = ops.add(load(isa, &self.gates[at.clone()]), load(isa, &self.input_gates[at.clone()]));
+                *gate = if index == 2 { Tanh::apply(isa, sum) } else { Sigmoid::apply(isa, sum) };
+                store(isa, *gate, &mut self.gates[at]);
             }
-            Tanh {}.map_mut(hidden);
-            for (hidden, output) in hidden.iter_mut().zip(output) {
-                *hidden *= *output;
-            }
-        },
-    );
+            let [input, forget, candidate, _] = gates;
+            let cell = ops.mul_add(forget, load(isa, &self.previous[columns.clone()]), ops.mul(input, candidate));
+            store(isa, cell, &mut self.cell[columns]);
+        }
+        // A loop of its own, so that these need not wait in line behind the gates.
+        for start in (0..size).step_by(ops.len()) {
+            let columns = start..size.min(start + ops.len());
+            let squashed = Tanh::apply(isa, load(isa, &self.cell[columns.clone()]));
+            let output = load(isa, &self.gates[3 * size..][columns.clone()]);
+            store(isa, ops.mul(output, squashed), &mut self.hidden[columns]);
+        }
+    }
+}
+
+/// A vector of values or, at the end of a row, fewer.
+#[inline(always)]
+fn load<I: Isa>(isa: I, values: &[f32]) -> I::F32 {
+    let ops = isa.f32();
+    if values.len() == ops.len() { ops.load(values) } else { ops.load_pad(values).0 }
+}
+
+#[inline(always)]
+fn store<I: Isa>(isa: I, vector: I::F32, values: &mut [f32]) {
+    if values.len() == isa.f32().len() {
+        isa.f32().store(vector, values);
+    } else {
+        values.copy_from_slice(&vector.to_array().as_ref()[..values.len()]);
+    }
 }
 
 #[inline(always)]
@@ -192,7 +233,7 @@ fn cell_backward(
     cell_gradient: &mut [f32],
 ) {
     let mut squashed = cell.to_vec();
-    Tanh {}.map_mut(&mut squashed);
+    Tanh.map_mut(&mut squashed);
     vectorised(
         #[inline(always)]
         move || {

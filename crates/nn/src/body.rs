@@ -1,5 +1,5 @@
-//! The layers between embedding and pooling. Each turns (N, D) into (N, D'), but for the convolutions,
-//! which end in each window's maximum (W, D').
+//! The layers between embedding and pooling. Each turns (N, D) into (N, D'), but for those that max
+//! pooling always follows, which end in each window's maximum (W, D').
 
 use haoping_kernels::Activation;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::layers::Masks;
 use crate::transformer::Transformer;
 use crate::weights::{Registry, Start};
-use crate::{Backend, Linear, Result, Role, Spans, TransformerConfig};
+use crate::{Backend, Linear, Reduction, Result, Role, Spans, TransformerConfig};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -26,6 +26,11 @@ pub enum BodyConfig {
 }
 
 impl BodyConfig {
+    /// The maximum is taken within the body, before ReLU and joining, which then have few rows to work on.
+    pub(crate) fn ends_in_maximum(&self) -> bool {
+        matches!(self, Self::Convolutions { .. } | Self::Bilstm { keep_input: true, .. })
+    }
+
     pub(crate) fn sizes(&self) -> Vec<usize> {
         match self {
             Self::Bilstm { hidden, layers, .. } => vec![*hidden, *layers],
@@ -108,10 +113,11 @@ impl Body {
                 for layer in &layers[1..] {
                     states = layer.forward(backend, &masks.apply(backend, states, dropout)?, windows)?;
                 }
-                if *keep_input {
-                    states = backend.activate(&backend.join_columns(&[input.clone(), states])?, Activation::Relu)?;
+                if !keep_input {
+                    return Ok(states);
                 }
-                Ok(states)
+                let [input, states] = [input, &states].map(|part| backend.reduce(part, Reduction::Max, windows));
+                backend.activate(&backend.join_columns(&[input?, states?])?, Activation::Relu)
             }
             Self::Convolutions(layers) => {
                 let convolve = |&(size, layer): &(usize, Linear)| {

@@ -109,9 +109,9 @@ impl NetworkConfig {
             !has_block || (self.body.len() == 1 && self.encoder().is_none()),
             "a Transformer stands alone on vectors",
         )?;
-        let convolutions = self.body.iter().position(|body| matches!(body, BodyConfig::Convolutions { .. }));
+        let maximum = self.body.iter().position(BodyConfig::ends_in_maximum);
         let pooled_at_once = |index| index + 1 == self.body.len() && self.pooling == Pooling::Max;
-        require(convolutions.is_none_or(pooled_at_once), "convolutions come last, with max pooling")?;
+        require(maximum.is_none_or(pooled_at_once), "convolutions and RCNN come last, with max pooling")?;
         match self.pooling {
             Pooling::Cls => {
                 require(self.encoder().is_some() && self.body.is_empty(), "[CLS] pooling needs a bare encoder")
@@ -216,10 +216,9 @@ impl Network {
         for part in &self.body {
             states = part.forward(backend, &states, windows, masks, dropout)?;
         }
-        match (self.config.pooling, self.body.last()) {
+        match (self.config.pooling, self.config.body.last().is_some_and(BodyConfig::ends_in_maximum)) {
             (Pooling::LastStates, _) => backend.reduce(&states, Reduction::Ends, windows),
-            (Pooling::Max, Some(Body::Convolutions(_))) => Ok(states),
-            (Pooling::Max, _) => backend.reduce(&states, Reduction::Max, windows),
+            (Pooling::Max, false) => backend.reduce(&states, Reduction::Max, windows),
             _ => Ok(states),
         }
     }
