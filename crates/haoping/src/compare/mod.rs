@@ -124,13 +124,7 @@ pub fn compare(
             observer.event(Event::Contender { name: &contender.name, seed });
             let output = Output { folder: records.model(&contender.name, seed), resume: true, overwrite: false };
             let data = Data { train: train.clone(), dev: Some(dev.clone()), test: None };
-            match train::train(
-                data,
-                &Settings { seed, test_share: 0.0, ..contender.settings.clone() },
-                &output,
-                runtime,
-                observer,
-            ) {
+            match train::train(data, &Settings { seed, ..contender.settings.clone() }, &output, runtime, observer) {
                 // An earlier command was stopped after training it, and before measuring it.
                 Ok(_) | Err(Error::ModelExists(_)) => {}
                 Err(error) => return Err(error),

@@ -134,7 +134,9 @@ fn fit(
     runtime: Runtime,
     observer: &dyn Observer,
 ) -> Result<(Splits, Plan, State)> {
-    let mut splits = Splits::new(data, settings)?;
+    // Rows that come already split are not split further.
+    let test_share = if data.dev.is_some() { 0.0 } else { settings.test_share };
+    let mut splits = Splits::new(data, &Settings { test_share, ..settings.clone() })?;
     let (plan, origin) = Plan::new(settings, &splits.train, &|download| observer.event(Event::Download(download)))?;
     let (train, dev) = (&plan.encode_for_training(&mut splits.train)?, &plan.encode(&splits.dev)?);
     let labels = &splits.train.labels;

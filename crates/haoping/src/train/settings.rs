@@ -84,7 +84,7 @@ pub struct Settings {
     pub patience_steps: u64,
     /// Of the training rows, the share held out when no dev rows are given.
     pub dev_share: f64,
-    /// The same for test rows.
+    /// The same for test rows, when neither kind is given.
     pub test_share: f64,
     pub seed: u64,
 }

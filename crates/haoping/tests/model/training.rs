@@ -163,10 +163,10 @@ fn the_second_papers_preset_learns_two_classes_without_stop_words() {
     let folder = TempDir::new().unwrap();
     let settings =
         Settings { epochs: 1, least_steps: 0, ..Settings::with_preset(Architecture::TRANSFORMER, Preset::Paper) };
-    let data = Data { test: Some(rows()), ..data() };
-    let outcome = train(data, &settings, &output(folder.path()), runtime(1, Precision::Auto), &()).unwrap();
+    let outcome = train_into(folder.path(), &settings).unwrap();
     let model = load(folder.path()).unwrap();
-    assert_eq!((model.labels(), outcome.test.unwrap().rows), (&["positive", "negative"].map(String::from)[..], 6));
+    assert_eq!(model.labels(), ["positive", "negative"]);
+    assert_eq!((outcome.dev.rows, outcome.test), (6, None), "given dev rows, nothing is held out");
     assert_eq!(scores(&model, &["这个的质量，不错！"]), scores(&model, &["质量不错"]));
     assert_eq!(model.evaluate(&rows(), |_| {}).unwrap().classes[2].recall, 0.0, "it misses every neutral row");
 }
