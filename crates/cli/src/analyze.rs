@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use haoping_report::stats::{MIN_REVIEWS, Share};
 use haoping_report::{Options, REPORT_FILE, SUMMARY_FILE, Scope, Step, Summary, WORKBOOK_FILE};
-use haoping_table::{NaiveDate, Purpose};
+use haoping_table::{NaiveDate, Purpose, Source};
 
-use crate::options::{self, ColumnOptions, Lang, ModelOptions};
+use crate::options::{ColumnOptions, Lang, ModelOptions};
 use crate::terminal;
 
 /// Turn a shop's reviews into a report that says what to fix
@@ -54,7 +54,7 @@ enum Collected {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let sources: Vec<_> = args.files.iter().map(|file| options::source(file)).collect();
+    let sources: Vec<_> = args.files.iter().map(Source::from_arg).collect();
     let model = args.model.load(&args.columns)?;
     let options = Options {
         output: args.output.unwrap_or_else(|| default_output(sources[0].path())),

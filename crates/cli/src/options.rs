@@ -158,13 +158,8 @@ impl ColumnOptions {
     }
 
     pub fn read_dataset(&self, path: &Path) -> anyhow::Result<Dataset> {
-        let dataset = Dataset::read(&source(path), &self.read_options(Purpose::Learn))?;
+        let dataset = Dataset::read(&Source::from_arg(path), &self.read_options(Purpose::Learn))?;
         dataset.notes().iter().for_each(terminal::note);
         Ok(dataset)
     }
-}
-
-/// `-` is standard input.
-pub fn source(path: &Path) -> Source {
-    Source::from_arg(path)
 }

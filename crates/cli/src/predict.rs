@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 use haoping_table::{OutputFile, Purpose, Review, Reviews, Source};
 
-use crate::options::{self, ColumnOptions, ModelOptions};
+use crate::options::{ColumnOptions, ModelOptions};
 use crate::results::{Format, Layout, Results};
 use crate::terminal;
 
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let mut sources: Vec<_> = args.files.iter().map(|file| options::source(file)).collect();
+    let mut sources: Vec<_> = args.files.iter().map(Source::from_arg).collect();
     if sources.is_empty() && args.text.is_empty() {
         if std::io::stdin().is_terminal() {
             let kind = clap::error::ErrorKind::MissingRequiredArgument;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use haoping::Runtime;
 use haoping::word_vectors::{self, Format, Objective, Prediction, Settings};
-use haoping_table::{OutputFile, Purpose};
+use haoping_table::{OutputFile, Purpose, Source};
 
-use crate::options::{self, ColumnOptions, Tokens};
+use crate::options::{ColumnOptions, Tokens};
 use crate::terminal;
 
 const BAR_LENGTH: u64 = 1000;
@@ -65,7 +65,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let sources: Vec<_> = args.files.iter().map(|file| options::source(file)).collect();
+    let sources: Vec<_> = args.files.iter().map(Source::from_arg).collect();
     let mut file = OutputFile::create(&args.output, &sources)?;
     let objective = args
         .negative

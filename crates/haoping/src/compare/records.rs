@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ring::digest::{Context, SHA256};
 use serde_json::{Value, json};
 
 use super::{Contender, Row, Run};
-use crate::storage::tensors::hex;
+use crate::storage::tensors::fingerprint;
 use crate::storage::{entries, read_json, read_text, write_text};
 use crate::train::{self, Epoch, HISTORY_FILE};
 use crate::{Dataset, Error, Result};
@@ -27,11 +26,8 @@ impl Records {
             return Err(Error::OutputOccupied(foreign));
         }
         let [train, dev, test] = splits.map(|rows| {
-            let mut hash = Context::new(&SHA256);
-            rows.examples
-                .iter()
-                .for_each(|row| hash.update(format!("{}:{}:{}", row.label, row.text.len(), row.text).as_bytes()));
-            format!("{} rows ({})", rows.rows(), &hex(hash.finish())[..16])
+            let parts = rows.examples.iter().map(|row| format!("{}:{}:{}", row.label, row.text.len(), row.text));
+            format!("{} rows ({})", rows.rows(), fingerprint(parts))
         });
         keep_same(&path, &json!({ "labels": splits[0].labels, "train": train, "dev": dev, "test": test }))?;
         Ok(Self(folder.into()))

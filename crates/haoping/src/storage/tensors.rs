@@ -131,7 +131,14 @@ impl TensorFile {
     }
 }
 
-pub(crate) fn hex(digest: ring::digest::Digest) -> String {
+/// Enough of a SHA-256 of `parts` to tell one set of rows from another.
+pub(crate) fn fingerprint(parts: impl Iterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hash = ring::digest::Context::new(&ring::digest::SHA256);
+    parts.for_each(|part| hash.update(part.as_ref()));
+    hex(hash.finish())[..16].into()
+}
+
+fn hex(digest: ring::digest::Digest) -> String {
     digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -1,12 +1,11 @@
 //! What a model and a checkpoint remember of the run that made them.
 
-use ring::digest::{Context, SHA256};
 use serde_json::Value;
 
 use super::plan::Row;
 use super::{Settings, VectorSource};
 use crate::model::short_name;
-use crate::storage::tensors::hex;
+use crate::storage::tensors::fingerprint;
 
 /// The settings, without the paths to local files.
 pub(crate) fn record(settings: &Settings) -> Value {
@@ -22,12 +21,11 @@ pub(super) fn identity(settings: &Settings, labels: &[String], splits: [&[Row]; 
     let mut identity = record(settings);
     identity["labels"] = labels.into();
     for (name, rows) in ["the hash of the training rows", "the hash of the dev rows"].into_iter().zip(splits) {
-        let mut hash = Context::new(&SHA256);
-        for row in rows {
-            hash.update(bytemuck::cast_slice(&[row.label as u32, row.tokens.ids.len() as u32]));
-            hash.update(bytemuck::cast_slice(&row.tokens.ids));
-        }
-        identity[name] = hex(hash.finish())[..16].into();
+        let bytes = |row: &Row| {
+            let numbers = [&[row.label as u32, row.tokens.ids.len() as u32][..], &row.tokens.ids].concat();
+            bytemuck::cast_slice::<_, u8>(&numbers).to_vec()
+        };
+        identity[name] = fingerprint(rows.iter().map(bytes)).into();
     }
     identity
 }
