@@ -1,0 +1,1 @@
+//! `haoping serve`: one model behind HTTP.
