@@ -2,6 +2,7 @@
 
 mod analyze;
 mod compare;
+mod distill;
 mod evaluate;
 mod options;
 mod predict;
@@ -22,6 +23,7 @@ enum Command {
     Predict(predict::Args),
     Evaluate(evaluate::Args),
     Train(Box<train::Args>),
+    Distill(Box<distill::Args>),
     Compare(Box<compare::Args>),
     Vectors(vectors::Args),
 }
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         Command::Predict(args) => predict::run(args),
         Command::Evaluate(args) => evaluate::run(args),
         Command::Train(args) => train::run(*args),
+        Command::Distill(args) => distill::run(*args),
         Command::Compare(args) => compare::run(*args),
         Command::Vectors(args) => vectors::run(args),
     };

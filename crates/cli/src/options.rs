@@ -1,10 +1,10 @@
 //! Options that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use haoping::{Dataset, LoadOptions, Model, Runtime, Unit};
+use haoping::{Dataset, LoadOptions, Model, Runtime, Terms, Unit};
 use haoping_report::Language;
 use haoping_table::{Purpose, ReadOptions, Source};
 
@@ -89,12 +89,15 @@ impl RuntimeOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelOptions {
-    /// A trained model's folder, or a Hugging Face classifier's folder or hub name [default: built in]
-    #[arg(long, value_name = "M")]
-    model: Option<String>,
+    /// A trained model's folder, or a Hugging Face classifier's folder or hub name
+    #[arg(long, value_name = "M", default_value = haoping::BUILTIN_NAME)]
+    model: String,
     /// Read only the first N tokens of each review [default: as the model was trained]
     #[arg(long, value_name = "N")]
     max_tokens: Option<usize>,
+    /// Aspects and issues of your own, as a TOML file of terms
+    #[arg(long, value_name = "FILE")]
+    terms: Option<PathBuf>,
     #[command(flatten)]
     runtime: RuntimeOptions,
 }
@@ -102,14 +105,17 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// `--labels`, among the `columns`, also names the classes of a model that has only numbers for them.
     pub fn load(&self, columns: &ColumnOptions) -> anyhow::Result<Model> {
-        let options =
-            LoadOptions { runtime: self.runtime.runtime(), max_tokens: self.max_tokens, labels: columns.labels() };
-        let downloads = Downloads::default();
-        Ok(match &self.model {
-            Some(name) => Model::load_with_progress(name, &options, &|download| downloads.show(download))?,
-            None => Model::builtin(&options)?,
-        })
+        let (max_tokens, terms) = (self.max_tokens, self.terms.as_deref().map(Terms::read).transpose()?);
+        load_model(
+            &self.model,
+            &LoadOptions { runtime: self.runtime.runtime(), max_tokens, labels: columns.labels(), terms },
+        )
     }
+}
+
+pub fn load_model(name: &str, options: &LoadOptions) -> anyhow::Result<Model> {
+    let downloads = Downloads::default();
+    Ok(Model::load_with_progress(name, options, &|download| downloads.show(download))?)
 }
 
 #[derive(Args)]
@@ -139,7 +145,7 @@ pub struct ColumnOptions {
 }
 
 impl ColumnOptions {
-    fn labels(&self) -> Option<Vec<String>> {
+    pub fn labels(&self) -> Option<Vec<String>> {
         Some(self.labels.as_ref()?.split([',', '，']).map(|name| name.trim().into()).collect())
     }
 

@@ -4,6 +4,7 @@ use std::io::{BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::CommandFactory;
+use haoping::Scored;
 use haoping_table::{OutputFile, Purpose, Review, Reviews, Source};
 
 use crate::options::{ColumnOptions, ModelOptions};
@@ -13,7 +14,7 @@ use crate::terminal;
 /// Give each review a label and scores
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  haoping predict --text \"物流很快，但是安装师傅乱收费\"\n  \
-                        haoping predict reviews.csv --model my-model --format jsonl")]
+                        haoping predict reviews.csv --model my-model --format jsonl --explain")]
 pub struct Args {
     /// Files of reviews; - is standard input
     #[arg(value_name = "FILE")]
@@ -24,6 +25,9 @@ pub struct Args {
     /// [default: table, or as the output file's name suggests]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Mark the words that drove each verdict; some 30 times slower
+    #[arg(long)]
+    explain: bool,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -62,11 +66,18 @@ fn write(args: &Args, sources: &[Source], output: &mut dyn Write) -> anyhow::Res
         has_ids: reviews.as_ref().is_some_and(|reviews| reviews.columns().id.is_some()),
         on_terminal: args.output.is_none() && std::io::stdout().is_terminal(),
         to_file: args.output.is_some(),
+        explained: args.explain,
     };
     let mut results = Results::start(output, &layout)?;
+    let mut write = |mut round: Vec<Scored>| {
+        if args.explain {
+            model.explain_rows(&mut round)?;
+        }
+        results.write(&round)
+    };
     let Some(reviews) = reviews else {
         let review = |(text, row): (&String, u64)| Review { row, text: text.clone(), ..Review::default() };
-        return results.write(&model.score(args.text.iter().zip(1..).map(review).collect())?);
+        return write(model.score(args.text.iter().zip(1..).map(review).collect())?);
     };
     let bar = if layout.on_terminal {
         indicatif::ProgressBar::hidden()
@@ -76,7 +87,7 @@ fn write(args: &Args, sources: &[Source], output: &mut dyn Write) -> anyhow::Res
     let notes = model.predict_reviews(reviews, |round, progress| {
         bar.set_position(progress.done);
         bar.set_message(format!("{} rows", round.last().map_or(0, |last| last.review.row)));
-        results.write(&round)
+        write(round)
     })?;
     bar.finish_and_clear();
     notes.iter().for_each(terminal::note);

@@ -4,9 +4,8 @@ use std::io::Write;
 use std::path::Path;
 
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
-use haoping::{Prediction, Scored, Status};
+use haoping::{Mark, Polarity, Prediction, Scored};
 use haoping_table::{Cell, CsvWriter};
-use serde::Serialize;
 
 use crate::terminal::printable;
 
@@ -39,6 +38,7 @@ pub struct Layout<'a> {
     pub has_ids: bool,
     pub on_terminal: bool,
     pub to_file: bool,
+    pub explained: bool,
 }
 
 enum Sink<'a> {
@@ -69,7 +69,10 @@ impl<'a> Results<'a> {
                 let ids = layout.has_ids.then_some("id");
                 let scores = layout.labels.iter().map(String::as_str);
                 let header = ["row"].into_iter().chain(ids).chain(["text", "status", "label"]).chain(scores);
-                csv.write_header(&header.chain(["follow_up", "follow_up_label"]).collect::<Vec<_>>())?;
+                let header = header
+                    .chain(["follow_up", "follow_up_label", "aspects"])
+                    .chain(layout.explained.then_some("words"));
+                csv.write_header(&header.collect::<Vec<_>>())?;
                 Sink::Csv(csv.into())
             }
         };
@@ -82,9 +85,9 @@ impl<'a> Results<'a> {
         match &mut self.sink {
             Sink::Table(output) => {
                 for Scored { review, prediction, follow_up } in round {
-                    writeln!(output, "{}", layout.table_row(&review.row.to_string(), prediction, &review.text))?;
+                    writeln!(output, "{}", layout.table_row(&review.row.to_string(), prediction, &review.text, 0))?;
                     if let Some((prediction, text)) = follow_up.as_ref().zip(review.follow_up.as_ref()) {
-                        writeln!(output, "{}", layout.table_row("+", prediction, text))?;
+                        writeln!(output, "{}", layout.table_row("+", prediction, text, review.follow_up_start))?;
                     }
                 }
                 Ok(output.flush()?)
@@ -92,7 +95,7 @@ impl<'a> Results<'a> {
             Sink::Jsonl(output) => {
                 let mut lines = Vec::new();
                 for scored in round {
-                    serde_json::to_writer(&mut lines, &layout.json_row(scored))?;
+                    serde_json::to_writer(&mut lines, &scored.json(layout.labels))?;
                     lines.push(b'\n');
                 }
                 output.write_all(&lines)?;
@@ -106,53 +109,39 @@ impl<'a> Results<'a> {
     }
 }
 
-#[derive(Serialize)]
-struct JsonRow<'a> {
-    row: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<&'a str>,
-    #[serde(flatten)]
-    result: JsonResult<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    follow_up: Option<JsonResult<'a>>,
-}
-
-#[derive(Serialize)]
-struct JsonResult<'a> {
-    status: Status,
-    label: Option<&'a str>,
-    scores: Option<JsonScores<'a>>,
-    /// Empty for a model that finds no aspects.
-    aspects: [(); 0],
-}
-
-struct JsonScores<'a>(&'a [String], &'a [f32]);
-
-impl Serialize for JsonScores<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().zip(self.1))
+/// Each alert and mention once: `danger, appearance+, logistics- slow-delivery`.
+fn findings<'a>(predictions: impl Iterator<Item = &'a Prediction> + Clone) -> String {
+    let alerts =
+        predictions.clone().flat_map(|prediction| &prediction.alerts).map(|alert| alert.kind.as_str().to_owned());
+    let mentions = predictions.flat_map(|prediction| &prediction.aspects).map(|mention| {
+        let sign = if mention.polarity == Polarity::Positive { '+' } else { '-' };
+        format!("{}{sign} {}", mention.aspect, mention.issue.as_deref().unwrap_or_default()).trim_end().to_owned()
+    });
+    let mut distinct = Vec::new();
+    for finding in alerts.chain(mentions) {
+        if !distinct.contains(&finding) {
+            distinct.push(finding);
+        }
     }
+    distinct.join(", ")
+}
+
+/// `text`, which stands `start` code points into its cell, with 【】 around each run of marked words.
+fn marked(text: &str, marks: &[Mark], start: usize) -> String {
+    let mut shown = String::new();
+    for (c, at) in text.chars().zip(start..) {
+        let (opens, closes) =
+            (|at| marks.iter().any(|mark| mark.start == at), |at| marks.iter().any(|mark| mark.end == at));
+        shown.extend((opens(at) && !closes(at)).then_some('【'));
+        shown.push(c);
+        shown.extend((closes(at + 1) && !opens(at + 1)).then_some('】'));
+    }
+    printable(&shown)
 }
 
 impl Layout<'_> {
     fn label(&self, prediction: &Prediction) -> Option<&str> {
         prediction.best().map(|best| self.labels[best].as_str())
-    }
-
-    fn json_row<'a>(&'a self, scored: &'a Scored) -> JsonRow<'a> {
-        let result = |prediction: &'a Prediction| JsonResult {
-            status: prediction.status,
-            label: self.label(prediction),
-            scores: prediction.best().map(|_| JsonScores(self.labels, &prediction.scores)),
-            aspects: [],
-        };
-        let Scored { review, prediction, follow_up } = scored;
-        JsonRow {
-            row: review.row,
-            id: review.id.as_deref(),
-            result: result(prediction),
-            follow_up: follow_up.as_ref().map(result),
-        }
     }
 
     fn csv_row(&self, Scored { review, prediction, follow_up }: &Scored) -> Vec<Cell> {
@@ -163,14 +152,26 @@ impl Layout<'_> {
         let score = |index| prediction.scores.get(index).map(|score: &f32| format!("{score:.6}"));
         cells.extend((0..self.labels.len()).map(|index| text(score(index).as_deref())));
         cells.extend([review.follow_up.as_deref(), follow_up.as_ref().and_then(|later| self.label(later))].map(text));
+        let both = || [prediction].into_iter().chain(follow_up);
+        cells.push(text(Some(&findings(both()))));
+        let words =
+            both().flat_map(|prediction| prediction.explanation.iter().flatten()).map(|mark| mark.text.as_str());
+        cells.extend(self.explained.then(|| text(Some(&words.collect::<Vec<_>>().join(" ")))));
         cells
     }
 
-    fn table_row(&self, row: &str, prediction: &Prediction, text: &str) -> String {
+    fn table_row(&self, row: &str, prediction: &Prediction, text: &str, start: usize) -> String {
         let scores =
             (0..self.labels.len()).map(|index| prediction.scores.get(index).map_or("-".into(), |s| format!("{s:.3}")));
-        let text = printable(text);
-        let text = if self.on_terminal { truncate_str(&text, TEXT_WIDTH, "…") } else { text.as_str().into() };
+        let mut text = match &prediction.explanation {
+            Some(marks) => marked(text, marks, start),
+            None if self.on_terminal => truncate_str(&printable(text), TEXT_WIDTH, "…").into(),
+            None => printable(text),
+        };
+        let findings = findings([prediction].into_iter());
+        if !findings.is_empty() {
+            text = format!("{text}  ({})", printable(&findings));
+        }
         self.table_line(row, self.label(prediction).unwrap_or(prediction.status.as_str()), scores, &text)
     }
 

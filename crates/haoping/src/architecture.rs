@@ -45,6 +45,8 @@ pub struct Shape {
     pub hidden: Option<usize>,
     /// Of the LSTM.
     pub layers: Option<usize>,
+    /// Vectors for pairs of neighbouring tokens, in a model with no encoder.
+    pub pairs: usize,
     pub transformer: TransformerSwitches,
 }
 
@@ -52,7 +54,7 @@ impl Default for Shape {
     fn default() -> Self {
         let improved =
             TransformerSwitches { mask: true, instance_norm: true, gelu: true, positions: Positions::OneHot };
-        Self { hidden: None, layers: None, transformer: improved }
+        Self { hidden: None, layers: None, pairs: 0, transformer: improved }
     }
 }
 
@@ -61,6 +63,7 @@ impl Architecture {
     pub const ENCODER: Self = Self::row("encoder", true, &[], Pooling::Cls);
     pub const TRANSFORMER: Self = Self::row("transformer", false, &[Part::Transformer], Pooling::Attention);
     pub const NAIVE_BAYES: Self = Self::row("naive-bayes", false, &[], Pooling::Sum);
+    pub const BILSTM_ATT: Self = Self::row("bilstm-att", false, &[Part::Bilstm(128, 2)], Pooling::Attention);
     const BILSTM_CNN: Self = Self::row("bilstm-cnn", false, &[Part::Bilstm(128, 1), Part::Convolutions], Pooling::Max);
 
     pub const ALL: &[Self] = &[
@@ -72,7 +75,7 @@ impl Architecture {
         Self::row("textcnn", false, &[Part::Convolutions], Pooling::Max),
         Self::row("bilstm", false, &[Part::Bilstm(128, 2)], Pooling::LastStates),
         Self::row("rcnn", false, &[Part::Rcnn(256, 1)], Pooling::Max),
-        Self::row("bilstm-att", false, &[Part::Bilstm(128, 2)], Pooling::Attention),
+        Self::BILSTM_ATT,
         Self::BILSTM_CNN,
         Self::TRANSFORMER,
         Self::NAIVE_BAYES,
@@ -94,6 +97,18 @@ impl Architecture {
     /// Whether its weights come from counting, with no training steps.
     pub fn is_counted(self) -> bool {
         self == Self::NAIVE_BAYES
+    }
+
+    /// Aspects are read from a state for each token, which some architectures never have.
+    pub(crate) fn check_can_tag(self) -> Result<(), Error> {
+        let can_tag = |row: &&Self| {
+            row.network(EmbeddingConfig::Vectors { vocabulary: 1, width: 1 }, Shape::default(), 2, 0.0).can_tag()
+        };
+        if can_tag(&&self) {
+            return Ok(());
+        }
+        let able: Vec<_> = Self::ALL.iter().filter(can_tag).map(|row| row.name).collect();
+        Err(Error::Setting(format!("{self} cannot learn aspects; leave them out, or choose from {}", able.join(", "))))
     }
 
     pub(crate) fn is_in_first_paper(self) -> bool {
@@ -125,7 +140,7 @@ impl Architecture {
         };
         let (body, pooling) = (self.body.iter().map(part).collect(), self.pooling);
         let hidden = (pooling == Pooling::Attention).then_some(ATTENTION_HEAD_WIDTH);
-        NetworkConfig { embedding, body, pooling, hidden, classes, dropout }
+        NetworkConfig { embedding, body, pooling, hidden, classes, dropout, pairs: shape.pairs, tags: 0 }
     }
 }
 

@@ -3,14 +3,25 @@
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use haoping_nn::{Batch, Network, Predictor, Role};
-use haoping_text::Encoded;
+use haoping_nn::{Batch, Logits, Network, NetworkConfig, Predictor, Role};
+use haoping_text::{Encoded, TextSettings, Tokenizer};
 use rayon::prelude::*;
 
 use crate::Result;
 
 /// Enough rows for products to run at full speed, and few enough for activations to stay in cache.
 const PREDICTION_TOKENS: usize = 1024;
+
+/// A text as the network reads it.
+pub(crate) fn encode(
+    tokenizer: &Tokenizer,
+    settings: &TextSettings,
+    network: &NetworkConfig,
+    text: &str,
+) -> Result<Encoded> {
+    let encode = if network.tags > 0 { Tokenizer::encode_with_clauses } else { Tokenizer::encode };
+    Ok(encode(tokenizer, text, settings)?)
+}
 
 /// Some reviews as one batch, with each one's place in the list that it came from.
 pub(crate) struct Piece {
@@ -31,29 +42,37 @@ pub(crate) fn pieces(reviews: &[&Encoded], budget: usize) -> Vec<Piece> {
         }
         let last = pieces.len() - 1;
         pieces[last].batch.push(&reviews[place].ids, &reviews[place].window_lengths);
+        pieces[last].batch.push_clauses(reviews[place].clauses.iter().map(|clause| clause.tokens));
         pieces[last].places.push(place);
     }
     pieces
 }
 
 /// Each review's logits, in order.
-pub(crate) fn logits(predictor: &dyn Predictor, reviews: &[&Encoded]) -> Result<Vec<Vec<f32>>> {
+pub(crate) fn logits(predictor: &dyn Predictor, reviews: &[&Encoded]) -> Result<Vec<Logits>> {
     let pieces = pieces(reviews, PREDICTION_TOKENS);
     // One worker for each thread bounds the pieces in flight. Idle threads help within the last ones.
     let next = AtomicUsize::new(0);
     let work = |_| {
         std::iter::from_fn(|| pieces.get(next.fetch_add(1, Ordering::Relaxed)))
-            .map(|piece| Ok((piece, predictor.logits(&piece.batch)?)))
+            .map(|piece| Ok(share_out(&predictor.logits(&piece.batch)?, piece, reviews, predictor.network().config())))
             .collect::<Result<Vec<_>>>()
     };
     let done = (0..rayon::current_num_threads()).into_par_iter().map(work).collect::<Result<Vec<_>>>()?;
-    let mut logits = vec![Vec::new(); reviews.len()];
-    for (piece, values) in done.into_iter().flatten() {
-        for (&place, row) in piece.places.iter().zip(values.chunks(values.len() / piece.places.len())) {
-            logits[place] = row.to_vec();
-        }
-    }
+    let mut logits = vec![Logits::default(); reviews.len()];
+    done.into_iter().flatten().flatten().for_each(|(place, own)| logits[place] = own);
     Ok(logits)
+}
+
+/// The logits of each review in a piece, with its place.
+fn share_out(all: &Logits, piece: &Piece, reviews: &[&Encoded], network: &NetworkConfig) -> Vec<(usize, Logits)> {
+    let mut tags = &all.tags[..];
+    let share = |(&place, classes): (&usize, &[f32])| {
+        let own;
+        (own, tags) = tags.split_at(reviews[place].clauses.len() * network.tags);
+        (place, Logits { classes: classes.into(), tags: own.into() })
+    };
+    piece.places.iter().zip(all.classes.chunks(network.classes)).map(share).collect()
 }
 
 /// Tokens that take the threads a second or so: a round of work after which to report or to stop.

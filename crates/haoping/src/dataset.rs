@@ -47,6 +47,8 @@ impl fmt::Display for Dropped {
 pub(crate) struct Example {
     pub text: String,
     pub label: usize,
+    /// A teacher's probabilities, if there is one.
+    pub soft: Vec<f32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -65,7 +67,20 @@ pub struct Dataset {
 impl Dataset {
     /// Takes each row's label or, in a file without labels, its stars.
     pub fn read(source: &Source, options: &ReadOptions) -> Result<Self> {
-        let options = ReadOptions { purpose: Purpose::Learn, ..options.clone() };
+        Self::read_rows(source, options, false)?.require_labels()
+    }
+
+    /// As [`read`](Self::read), for a teacher to label what has no label.
+    pub fn read_with_unlabelled(source: &Source, options: &ReadOptions) -> Result<Self> {
+        let dataset = Self::read_rows(source, options, true)?;
+        if dataset.texts().next().is_none() {
+            return Err(Error::Data(format!("{} has no reviews (rows dropped: {})", dataset.name, dataset.dropped)));
+        }
+        Ok(dataset)
+    }
+
+    fn read_rows(source: &Source, options: &ReadOptions, labels_optional: bool) -> Result<Self> {
+        let options = ReadOptions { purpose: Purpose::Learn, labels_optional, ..options.clone() };
         let mut reviews = Reviews::open(std::slice::from_ref(source), &options)?;
         let stars_chosen = options.stars_column.is_some() && options.label_column.is_none();
         let by_stars = reviews.columns().label.is_none() || (stars_chosen && reviews.columns().stars.is_some());
@@ -82,7 +97,7 @@ impl Dataset {
             )?;
         }
         dataset.notes = reviews.notes().to_vec();
-        dataset.finish(named.is_empty())
+        if named.is_empty() { dataset.with_sorted_labels() } else { Ok(dataset) }
     }
 
     /// From pairs of a text and its label.
@@ -91,7 +106,24 @@ impl Dataset {
         for (text, label) in rows {
             dataset.add(text.into(), Some(label.as_ref()), None)?;
         }
-        dataset.finish(true)
+        dataset.with_sorted_labels()?.require_labels()
+    }
+
+    /// The rows of several files under a teacher's labels.
+    pub(crate) fn joined(parts: &[Self], labels: &[String], examples: Vec<Example>) -> Self {
+        let mut dropped = Dropped::default();
+        for part in parts.iter().map(Self::dropped) {
+            dropped.empty += part.empty;
+            dropped.placeholder += part.placeholder;
+            dropped.too_long += part.too_long;
+        }
+        let name = parts.iter().map(|part| part.name.as_str()).collect::<Vec<_>>().join(", ");
+        Self { name, labels: labels.into(), first_seen: vec![None; labels.len()], examples, dropped, ..Self::default() }
+    }
+
+    /// Labelled or not.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.examples.iter().map(|example| &example.text).chain(&self.unlabelled).map(String::as_str)
     }
 
     pub fn rows(&self) -> usize {
@@ -131,22 +163,23 @@ impl Dataset {
                     let name = &self.name;
                     return Err(Error::Data(format!("{name} has over {MOST_LABELS} labels; choose --label-column")));
                 }
-                self.examples.push(Example { text, label: index });
+                self.examples.push(Example { text, label: index, soft: Vec::new() });
             }
         }
         Ok(())
     }
 
-    fn finish(mut self, sort_labels: bool) -> Result<Self> {
+    fn require_labels(self) -> Result<Self> {
         if self.examples.is_empty() {
             return Err(Error::Data(format!("{} has no labelled reviews (rows dropped: {})", self.name, self.dropped)));
         }
-        if sort_labels {
-            let mut sorted = self.labels.clone();
-            sorted.sort_by_key(|label| (Polarity::of_label(label), label.clone()));
-            self = self.relabelled(&sorted)?;
-        }
         Ok(self)
+    }
+
+    fn with_sorted_labels(self) -> Result<Self> {
+        let mut sorted = self.labels.clone();
+        sorted.sort_by_key(|label| (Polarity::of_label(label), label.clone()));
+        self.relabelled(&sorted)
     }
 
     /// The same rows, numbered by `labels`.
@@ -183,7 +216,7 @@ impl Dataset {
         self.dropped.neutral += neutral.len();
         self.unlabelled.extend(neutral.into_iter().map(|example| example.text));
         let labels: Vec<_> = self.labels.iter().filter(|label| !is_neutral(label)).cloned().collect();
-        self.relabelled(&labels)?.finish(false)
+        self.relabelled(&labels)?.require_labels()
     }
 
     pub(crate) fn truth(&self) -> Vec<usize> {

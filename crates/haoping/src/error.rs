@@ -63,7 +63,7 @@ pub enum Error {
     Vectors(haoping_vectors::Error),
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl From<haoping_vectors::Error> for Error {
     fn from(error: haoping_vectors::Error) -> Self {

@@ -1,7 +1,7 @@
 //! Scoring a model on labelled reviews.
 
 use crate::polarity::find_label;
-use crate::{Dataset, Evaluation, Model, Polarity, Result};
+use crate::{Dataset, Evaluation, Model, Polarity, Result, batching};
 
 impl Model {
     /// `progress` hears how many rows are done.
@@ -23,7 +23,7 @@ impl Model {
         let mut predicted = Vec::with_capacity(dataset.rows());
         for round in self.rounds(&dataset.examples, |example| &example.text) {
             let texts: Vec<_> = round.iter().map(|example| &example.text).collect();
-            predicted.extend(self.predict(&texts)?.iter().filter_map(|prediction| prediction.best()));
+            predicted.extend(self.probabilities(&texts)?.iter().filter_map(|scores| batching::best(scores)));
             progress(predicted.len());
         }
         Ok(predicted)

@@ -11,17 +11,22 @@
 //! ```
 
 mod architecture;
+mod aspects;
 mod batching;
 pub mod compare;
 mod dataset;
 mod error;
 mod evaluate;
+mod excerpts;
+mod explain;
 mod hub;
 mod metrics;
 mod model;
 #[cfg(test)]
 mod parity;
 mod polarity;
+mod predict;
+mod prediction;
 mod runtime;
 mod storage;
 mod stream;
@@ -29,14 +34,17 @@ pub mod train;
 pub mod word_vectors;
 
 pub use architecture::{Architecture, Shape};
+pub use aspects::{Alert, AlertKind, Aspect, Issue, MarkedReviews, Mention, Taxonomy, Terms};
 pub use dataset::{Dataset, Dropped};
 pub use error::{Error, Result};
+pub use explain::Mark;
 pub use haoping_nn::{Positions, TransformerSwitches};
 pub use haoping_text::{Status, Unit};
 pub use hub::{Download, HubError};
 pub use metrics::{Baseline, ClassScores, Evaluation, wilson};
-pub use model::{LoadOptions, Model, ModelInfo, Prediction};
+pub use model::{BUILTIN_NAME, LoadOptions, Model, ModelInfo};
 pub use polarity::Polarity;
+pub use prediction::Prediction;
 pub use runtime::{Device, Precision, Runtime};
 pub use storage::manifest::Scores;
 pub use stream::Scored;

@@ -4,14 +4,16 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use haoping_nn::{Network, Predictor};
-use haoping_text::{Encoded, Status, Tokenizer};
+use haoping_text::Tokenizer;
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
-use crate::storage::manifest::{MANIFEST_FILE, Manifest};
+use crate::storage::Stored;
+use crate::storage::manifest::Manifest;
 use crate::storage::tensors::TensorFile;
-use crate::storage::{Stored, huggingface};
-use crate::{Download, Error, Result, Runtime, Scores, batching, hub};
+use crate::{Download, Error, Polarity, Result, Runtime, Scores, Taxonomy, Terms, batching};
+
+/// Stands for the built-in model wherever a model is named.
+pub const BUILTIN_NAME: &str = "built-in";
 
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
@@ -20,6 +22,8 @@ pub struct LoadOptions {
     pub max_tokens: Option<usize>,
     /// Names for the classes of a Hugging Face model that calls them `LABEL_0`, `LABEL_1` and so on.
     pub labels: Option<Vec<String>>,
+    /// Aspects and issues to find beside the model's own.
+    pub terms: Option<Terms>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,26 +36,14 @@ pub struct ModelInfo {
     pub scores: Option<Scores>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    pub status: Status,
-    /// A probability for each of [`Model::labels`]; empty unless the status is `Ok`.
-    pub scores: Vec<f32>,
-}
-
-impl Prediction {
-    /// The place of the likeliest label.
-    pub fn best(&self) -> Option<usize> {
-        batching::best(&self.scores)
-    }
-}
-
 pub struct Model {
     name: String,
-    manifest: Manifest,
-    tokenizer: Tokenizer,
-    tensors: TensorFile,
-    predictor: Box<dyn Predictor>,
+    pub(crate) manifest: Manifest,
+    pub(crate) tokenizer: Tokenizer,
+    pub(crate) tensors: TensorFile,
+    pub(crate) predictor: Box<dyn Predictor>,
+    pub(crate) terms: Option<Terms>,
+    taxonomy: Taxonomy,
     pool: ThreadPool,
     info: OnceLock<ModelInfo>,
 }
@@ -59,10 +51,10 @@ pub struct Model {
 impl Model {
     /// The model inside this library.
     pub fn builtin(options: &LoadOptions) -> Result<Self> {
-        Self::new("built-in".into(), options.runtime.start()?, Stored::builtin()?, options)
+        Self::load(BUILTIN_NAME, options)
     }
 
-    /// Opens a haoping model's folder, or a Hugging Face classifier by folder or hub name.
+    /// Opens a haoping model's folder, a Hugging Face classifier by folder or hub name, or [`BUILTIN_NAME`].
     pub fn load(name: &str, options: &LoadOptions) -> Result<Self> {
         Self::load_with_progress(name, options, &|_| {})
     }
@@ -70,15 +62,7 @@ impl Model {
     /// As [`load`](Self::load), telling `progress` of any download.
     pub fn load_with_progress(name: &str, options: &LoadOptions, progress: &dyn Fn(&Download)) -> Result<Self> {
         let pool = options.runtime.start()?;
-        let folder = hub::locate(name, progress)?;
-        let stored = if folder.join(MANIFEST_FILE).exists() {
-            Stored::read(&folder)?
-        } else if folder.join(huggingface::CONFIG_FILE).exists() {
-            huggingface::classifier(name, &folder, options.labels.as_deref())?
-        } else {
-            return Err(Error::MissingFile { folder, wanted: "haoping.json or config.json, so it is not a model" });
-        };
-        Self::new(short_name(name), pool, stored, options)
+        Self::new(short_name(name), pool, Stored::find(name, options.labels.as_deref(), progress)?, options)
     }
 
     /// Opens a folder that training has written.
@@ -95,15 +79,36 @@ impl Model {
         manifest.text.max_tokens = options.max_tokens.or(manifest.text.max_tokens);
         // Settings that leave no room for text fail here, and not at the first review.
         tokenizer.encode("", &manifest.text)?;
+        let (terms, has_tags) = (options.terms.clone(), manifest.network.tags > 0);
+        let has_label = |wanted| manifest.labels.iter().any(|label| Polarity::of_label(label) == Some(wanted));
+        if terms.is_some() && !(has_label(Polarity::Positive) && has_label(Polarity::Negative)) {
+            return Err(Error::Setting("--terms needs a model whose labels include positive and negative".into()));
+        }
+        let taxonomy = match &terms {
+            Some(terms) => terms.taxonomy(has_tags),
+            None if has_tags => Taxonomy::standard(),
+            None => Taxonomy::default(),
+        };
         let network = Network::new(manifest.network.clone())?;
-        let values =
-            network.weights().iter().map(|spec| tensors.get(&spec.name, &spec.shape)).collect::<Result<_>>()?;
+        let values = pool.install(|| {
+            network.weights().iter().map(|spec| tensors.get(&spec.name, &spec.shape)).collect::<Result<_>>()
+        })?;
         let predictor = pool.install(|| options.runtime.predictor(network, values));
-        Ok(Self { name, manifest, tokenizer, tensors, predictor, pool, info: OnceLock::new() })
+        Ok(Self { name, manifest, tokenizer, tensors, predictor, terms, taxonomy, pool, info: OnceLock::new() })
     }
 
     pub fn labels(&self) -> &[String] {
         &self.manifest.labels
+    }
+
+    /// The aspects and issues that it finds, which may be none.
+    pub fn taxonomy(&self) -> &Taxonomy {
+        &self.taxonomy
+    }
+
+    /// Whether it finds [alerts](crate::Alert). One that does not says nothing by finding none.
+    pub fn finds_alerts(&self) -> bool {
+        self.manifest.network.tags > 0
     }
 
     pub fn info(&self) -> &ModelInfo {
@@ -114,16 +119,6 @@ impl Model {
             trained_on: self.manifest.training.as_ref().map(|training| training.data.clone()),
             scores: self.manifest.scores.clone(),
         })
-    }
-
-    /// One prediction for each text, in order. No text's scores depend on the others.
-    pub fn predict(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
-        let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
-        let mut predictions = Vec::with_capacity(texts.len());
-        for round in self.rounds(&texts, |text| text) {
-            predictions.extend(self.install(|| self.predict_round(round))?);
-        }
-        Ok(predictions)
     }
 
     /// Runs `work` on the model's threads, along with any rayon work that it starts.
@@ -139,26 +134,6 @@ impl Model {
     /// Cuts `items` into rounds of work, which bound the memory in use.
     pub(crate) fn rounds<'a, T>(&self, items: &'a [T], text: impl Fn(&T) -> &str) -> impl Iterator<Item = &'a [T]> {
         batching::runs(items, self.round_bytes(), move |item| text(item).len() + 1)
-    }
-
-    fn predict_round(&self, texts: &[&str]) -> Result<Vec<Prediction>> {
-        let read = |text: &&str| {
-            let status = Status::of(text);
-            let encoded = (status == Status::Ok).then(|| self.tokenizer.encode(text, &self.manifest.text));
-            Ok((status, encoded.transpose()?))
-        };
-        let read = texts.par_iter().map(read).collect::<Result<Vec<(Status, Option<Encoded>)>>>()?;
-        let reviews: Vec<_> = read.iter().filter_map(|(_, encoded)| encoded.as_ref()).collect();
-        let logits = batching::logits(&*self.predictor, &reviews)?;
-        if !logits.iter().flatten().all(|logit| logit.is_finite()) {
-            return Err(Error::NonFiniteScore);
-        }
-        let mut scores = logits.iter().map(|logits| batching::log_probabilities(logits).map(f32::exp).collect());
-        let predict = |(status, encoded): &(Status, Option<Encoded>)| Prediction {
-            status: *status,
-            scores: encoded.as_ref().and_then(|_| scores.next()).unwrap_or_default(),
-        };
-        Ok(read.iter().map(predict).collect())
     }
 }
 

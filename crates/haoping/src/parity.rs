@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use haoping_nn::candle::Candle;
 use haoping_nn::cpu::{Cpu, CpuLearner};
-use haoping_nn::{Batch, EmbeddingConfig, Kernels, Learner, Network, Part, Precision, Predictor, Step, Values};
+use haoping_nn::{
+    Batch, EmbeddingConfig, Kernels, Learner, Network, Part, Precision, Predictor, Step, Targets, Values,
+};
 use serde::Deserialize;
 
 use crate::compare::lineup;
@@ -32,7 +34,7 @@ struct Fixture {
     expected: TensorFile,
     case: Case,
     batch: Batch,
-    targets: Vec<f32>,
+    targets: Targets,
 }
 
 fn fixtures() -> Vec<Fixture> {
@@ -61,10 +63,10 @@ impl Fixture {
         };
         let shape = Shape { hidden: Some(case.hidden), layers: Some(2), ..shape };
         let network = Network::new(architecture.network(embedding, shape, CLASSES, 0.2)).unwrap();
-        let (mut batch, mut targets) = (Batch::default(), Vec::new());
+        let (mut batch, mut targets) = (Batch::default(), Targets::default());
         for (windows, &label) in case.reviews.iter().zip(&case.labels) {
             batch.push(&windows.concat(), &windows.iter().map(Vec::len).collect::<Vec<_>>());
-            targets.extend((0..CLASSES).map(|class| f32::from(class == label) / case.labels.len() as f32));
+            targets.classes.extend((0..CLASSES).map(|class| f32::from(class == label) / case.labels.len() as f32));
         }
         Self { name, network, pretrained, expected, case, batch, targets }
     }
@@ -134,7 +136,7 @@ fn logits_and_every_gradient_match_pytorch() {
     for fixture in fixtures() {
         for (backend, mut learner) in fixture.learners(0).into_iter().chain(fixture.learners(1)) {
             let context = format!("{} on {backend}", fixture.name);
-            assert_close(&learner.logits(&fixture.batch).unwrap(), &fixture.expect("logits"), 1e-4, &context);
+            assert_close(&learner.logits(&fixture.batch).unwrap().classes, &fixture.expect("logits"), 1e-4, &context);
             learner.accumulate(&fixture.batch, &fixture.targets, None).unwrap();
             fixture.check_gradients(&*learner, 1e-4, |_, name| fixture.expect(&format!("{name}:gradient")));
         }
@@ -192,10 +194,44 @@ fn the_backends_agree_under_dropout_and_add_up_pieces() {
 }
 
 #[test]
+fn the_backends_agree_on_tags_and_pairs() {
+    const TAGS: usize = 5;
+    for mut fixture in fixtures().into_iter().filter(|fixture| fixture.network.config().can_tag()) {
+        let config = fixture.network.config().clone();
+        let pairs = if config.encoder().is_some() { 0 } else { 7 };
+        fixture.network = Network::new(haoping_nn::NetworkConfig { tags: TAGS, pairs, ..config }).unwrap();
+        let mut clauses = 0;
+        for tokens in fixture.case.reviews.iter().map(|windows| windows.concat().len()) {
+            // Clauses of three tokens, some of which cross from one window to the next.
+            fixture.batch.push_clauses((0..tokens).step_by(3).map(|start| (tokens - start).min(3)));
+            clauses += tokens.div_ceil(3);
+        }
+        fixture.targets.tags = (0..clauses * TAGS).map(|index| (index % 4) as f32 / 3.0).collect();
+        fixture.targets.tag_weights = (0..clauses * TAGS).map(|index| (index % 3) as f32 / 50.0).collect();
+        let network = || fixture.network.clone();
+        let values = || network().weights().iter().map(|spec| Box::new(spec.initial_values(1)) as Values).collect();
+        let mut cpu = CpuLearner::new(network(), values(), 0, Precision::F32, Kernels::Best);
+        let mut candle = Candle::new(network(), values(), 0).unwrap();
+        assert_close(
+            &cpu.logits(&fixture.batch).unwrap().tags,
+            &candle.logits(&fixture.batch).unwrap().tags,
+            1e-4,
+            &fixture.name,
+        );
+        let learners: [&mut dyn Learner; 2] = [&mut cpu, &mut candle];
+        let [loss, expected] =
+            learners.map(|learner| learner.accumulate(&fixture.batch, &fixture.targets, Some(7)).unwrap());
+        assert_close(&[loss], &[expected], 1e-4, &fixture.name);
+        fixture.check_gradients(&cpu, 1e-3, |index, _| candle.read(index, Part::Gradient).unwrap().unwrap().into());
+    }
+}
+
+#[test]
 fn a_batch_too_long_to_read_at_once_has_the_same_gradients() {
     let mut fixture = Fixture::read("bilstm-att", "vectors");
     let copies = 110;
-    fixture.targets = fixture.targets.iter().map(|target| target / copies as f32).collect::<Vec<_>>().repeat(copies);
+    fixture.targets.classes =
+        fixture.targets.classes.iter().map(|target| target / copies as f32).collect::<Vec<_>>().repeat(copies);
     for windows in fixture.case.reviews.iter().cycle().take((copies - 1) * fixture.case.reviews.len()) {
         fixture.batch.push(&windows.concat(), &windows.iter().map(Vec::len).collect::<Vec<_>>());
     }
@@ -210,7 +246,7 @@ fn bf16_gradients_and_int8_logits_stay_near_pytorch() {
     for fixture in fixtures() {
         for kernels in [Kernels::Best, Kernels::Portable] {
             let int8 = Cpu::new(fixture.network.clone(), fixture.values(), Precision::Int8, kernels);
-            assert_close(&int8.logits(&fixture.batch).unwrap(), &fixture.expect("logits"), 0.05, &fixture.name);
+            assert_close(&int8.logits(&fixture.batch).unwrap().classes, &fixture.expect("logits"), 0.05, &fixture.name);
         }
         // Rounding can change which token a maximum comes from, and with it a whole gradient.
         if fixture.network.config().pooling != haoping_nn::Pooling::Max {
@@ -228,7 +264,7 @@ fn a_step_leaves_the_vectors_of_absent_tokens_alone() {
     let mut fixture = Fixture::read("bilstm-att", "vectors");
     let mut learners = fixture.learners(0);
     learners.iter_mut().for_each(|(_, learner)| _ = fixture.step(&mut **learner, 1));
-    (fixture.batch, fixture.targets) = (Batch::default(), vec![1.0, 0.0, 0.0]);
+    (fixture.batch, fixture.targets.classes) = (Batch::default(), vec![1.0, 0.0, 0.0]);
     fixture.batch.push(&[5, 9, 5], &[3]);
     for (backend, mut learner) in learners {
         let table = |learner: &dyn Learner| learner.read(0, Part::Value).unwrap().unwrap().to_vec();

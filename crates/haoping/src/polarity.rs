@@ -1,6 +1,7 @@
 //! The three sentiment classes, and the names that they go by.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Polarity {
     Positive,
     Neutral,
@@ -8,10 +9,12 @@ pub enum Polarity {
 }
 
 impl Polarity {
+    pub const ALL: [Self; 3] = [Self::Positive, Self::Neutral, Self::Negative];
+
     /// Reads English and Chinese names in any case, also before a remark: `negative (stars 1 and 2)`.
     pub fn of_label(label: &str) -> Option<Self> {
         let name = haoping_table::polarity(label.split(['(', '（']).next()?.trim())?;
-        [Self::Positive, Self::Neutral, Self::Negative].into_iter().find(|polarity| polarity.as_str() == name)
+        Self::ALL.into_iter().find(|polarity| polarity.as_str() == name)
     }
 
     /// 1-2 stars are negative, 3 neutral and 4-5 positive. Half stars round away from 3.

@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use haoping_table::{Progress, Review, Reviews};
+use serde::Serialize;
 
 use crate::{Error, Model, Prediction};
 
@@ -19,6 +20,25 @@ pub struct Scored {
     pub review: Review,
     pub prediction: Prediction,
     pub follow_up: Option<Prediction>,
+}
+
+impl Scored {
+    /// As `predict --format jsonl` writes it. `labels` are the model's.
+    pub fn json<'a>(&'a self, labels: &'a [String]) -> impl Serialize + 'a {
+        #[derive(Serialize)]
+        struct Row<'a, T> {
+            row: u64,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            id: Option<&'a str>,
+            #[serde(flatten)]
+            result: T,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            follow_up: Option<T>,
+        }
+        let (result, follow_up) =
+            (self.prediction.json(labels), self.follow_up.as_ref().map(|later| later.json(labels)));
+        Row { row: self.review.row, id: self.review.id.as_deref(), result, follow_up }
+    }
 }
 
 enum Slot {
@@ -68,10 +88,31 @@ impl Model {
         let mut predictions = self.predict(&texts)?;
         let mut follow_ups = predictions.split_off(reviews.len()).into_iter();
         let score = |(review, prediction): (Review, _)| {
-            let follow_up = review.follow_up.as_ref().and_then(|_| follow_ups.next());
+            let mut follow_up = review.follow_up.as_ref().and_then(|_| follow_ups.next());
+            follow_up.iter_mut().for_each(|later| later.shift(review.follow_up_start));
             Scored { review, prediction, follow_up }
         };
         Ok(reviews.into_iter().zip(predictions).map(score).collect())
+    }
+
+    /// As [`explain`](Self::explain), for each row's text and follow-up.
+    pub fn explain_rows(&self, rows: &mut [Scored]) -> Result<(), Error> {
+        let (mut texts, mut slots) = (Vec::new(), Vec::new());
+        for Scored { review, prediction, follow_up } in rows {
+            texts.extend([&review.text].into_iter().chain(&review.follow_up));
+            slots.push((prediction, 0));
+            slots.extend(follow_up.as_mut().map(|later| (later, review.follow_up_start)));
+        }
+        let mut predictions: Vec<_> = slots.iter().map(|(prediction, _)| (**prediction).clone()).collect();
+        self.explain(&texts, &mut predictions)?;
+        for ((slot, start), Prediction { mut explanation, .. }) in slots.into_iter().zip(predictions) {
+            explanation
+                .iter_mut()
+                .flatten()
+                .for_each(|mark| (mark.start, mark.end) = (mark.start + start, mark.end + start));
+            slot.explanation = explanation;
+        }
+        Ok(())
     }
 }
 

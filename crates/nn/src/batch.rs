@@ -56,6 +56,8 @@ pub struct Batch {
     pub(crate) windows: Spans,
     /// In windows.
     pub(crate) reviews: Spans,
+    /// In tokens. Only a network with tags reads them.
+    pub(crate) clauses: Spans,
 }
 
 impl Batch {
@@ -65,6 +67,11 @@ impl Batch {
         window_lengths.iter().for_each(|&length| self.windows.push(length));
         self.reviews.push(window_lengths.len());
         assert_eq!(self.ids.len(), self.windows.total(), "the windows do not cover the ids");
+    }
+
+    /// Cuts the last review into clauses, whose lengths add up to its own.
+    pub fn push_clauses(&mut self, lengths: impl IntoIterator<Item = usize>) {
+        lengths.into_iter().for_each(|length| self.clauses.push(length));
     }
 
     pub fn tokens(&self) -> usize {

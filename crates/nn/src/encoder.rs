@@ -138,12 +138,19 @@ impl Encoder {
         Self { config: config.clone(), embeddings, layers, pooler }
     }
 
-    /// (N, D); or with a pooler (W, D), for which the last layer works on `[CLS]` alone.
-    pub fn forward<B: Backend>(&self, backend: &B, ids: &[u32], windows: &Spans, masks: &Masks) -> Result<B::Tensor> {
+    /// (N, D); or with `only_first` (W, D), for which the last layer works on `[CLS]` alone.
+    pub fn forward<B: Backend>(
+        &self,
+        backend: &B,
+        ids: &[u32],
+        windows: &Spans,
+        masks: &Masks,
+        only_first: bool,
+    ) -> Result<B::Tensor> {
         let config = &self.config;
         let mut states = masks.apply(backend, self.embeddings.forward(backend, ids, windows)?, config.dropout)?;
         for (index, layer) in self.layers.iter().enumerate() {
-            let (asking, queries) = if self.pooler.is_some() && index + 1 == self.layers.len() {
+            let (asking, queries) = if only_first && index + 1 == self.layers.len() {
                 (backend.reduce(&states, Reduction::First, windows)?, windows.iter().map(|_| 1).collect())
             } else {
                 (states.clone(), windows.clone())
@@ -152,9 +159,11 @@ impl Encoder {
             let layout = AttentionLayout { heads: config.heads, queries, keys: windows.clone(), dropout };
             states = layer.forward(backend, [&asking, &states], layout, config, masks)?;
         }
-        match self.pooler {
-            Some(pooler) => backend.linear(&states, pooler, Some(Activation::Tanh)),
-            None => Ok(states),
-        }
+        Ok(states)
+    }
+
+    /// Takes each window's `[CLS]`.
+    pub fn pool<B: Backend>(&self, backend: &B, firsts: &B::Tensor) -> Result<B::Tensor> {
+        backend.linear(firsts, self.pooler.expect("[CLS] pooling has a pooler"), Some(Activation::Tanh))
     }
 }

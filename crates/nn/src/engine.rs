@@ -6,11 +6,30 @@ use haoping_kernels::adamw::Update;
 
 use crate::{Batch, Network, Result, Role, WeightSpec};
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Logits {
+    /// (B, C)
+    pub classes: Vec<f32>,
+    /// (K, T), empty for a network without tags.
+    pub tags: Vec<f32>,
+}
+
+/// What a batch should give. Weights and averaging are part of it.
+#[derive(Clone, Debug, Default)]
+pub struct Targets {
+    /// (B, C), hard or soft. Their loss is `-sum(classes * log_softmax(logits))`.
+    pub classes: Vec<f32>,
+    /// (K, T), each the probability of a tag. Their loss is binary cross-entropy.
+    pub tags: Vec<f32>,
+    /// (K, T), zero where nothing is known.
+    pub tag_weights: Vec<f32>,
+}
+
 pub trait Predictor: Send + Sync {
     fn network(&self) -> &Network;
 
-    /// (B, C), without dropout.
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>>;
+    /// Without dropout.
+    fn logits(&self, batch: &Batch) -> Result<Logits>;
 }
 
 /// The arrays that a learner keeps for each weight.
@@ -37,14 +56,13 @@ pub struct Step {
 impl Step {
     pub(crate) fn update(&self, spec: &WeightSpec) -> Update {
         let weight_decay = if spec.role == Role::Vector { 0.0 } else { self.weight_decay };
-        Update::new(self.number, self.learning_rate, weight_decay, self.gradient_scale)
+        Update::new(self.number, self.learning_rate * spec.pace, weight_decay, self.gradient_scale)
     }
 }
 
 pub trait Learner: Predictor {
-    /// Adds to the gradients, and returns the loss `-sum(targets * log_softmax(logits))`. `targets`
-    /// (B, C) carry the labels, hard or soft, with any weights and averaging. No seed, no dropout.
-    fn accumulate(&mut self, batch: &Batch, targets: &[f32], dropout_seed: Option<u64>) -> Result<f32>;
+    /// Adds to the gradients, and returns the loss. No seed, no dropout.
+    fn accumulate(&mut self, batch: &Batch, targets: &Targets, dropout_seed: Option<u64>) -> Result<f32>;
 
     fn gradient_norm(&self) -> Result<f64>;
 

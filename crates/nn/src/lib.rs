@@ -1,7 +1,7 @@
 //! Networks, written once against [`Backend`], and the backends that run them.
 //!
 //! Every tensor is a matrix. Shapes in comments: N tokens, W windows, B reviews, D width, H hidden
-//! size, C classes.
+//! size, C classes, K clauses, T tags.
 
 mod backend;
 mod batch;
@@ -14,6 +14,8 @@ mod engine;
 mod error;
 mod layers;
 mod network;
+mod pairs;
+mod tagger;
 mod transformer;
 mod weights;
 
@@ -21,10 +23,10 @@ pub use backend::{AttentionLayout, Backend, Reduction};
 pub use batch::{Batch, Spans};
 pub use body::BodyConfig;
 pub use encoder::{ENCODER_PREFIX, EncoderConfig};
-pub use engine::{Learner, Part, Predictor, Step};
+pub use engine::{Learner, Logits, Part, Predictor, Step, Targets};
 pub use error::{Error, Result};
 pub use haoping_kernels::{Activation, Kernels, Precision};
 pub use layers::{Linear, Norm};
-pub use network::{EmbeddingConfig, Network, NetworkConfig, Pooling, VECTORS_WEIGHT};
+pub use network::{EmbeddingConfig, Network, NetworkConfig, Outputs, Pooling, VECTORS_WEIGHT};
 pub use transformer::{Positions, TransformerConfig, TransformerSwitches};
 pub use weights::{Role, Values, Weight, WeightSpec};

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::body::Body;
 use crate::encoder::Encoder;
 use crate::layers::Masks;
+use crate::tagger::Tagger;
 use crate::transformer::EXTRA_TOKENS;
 use crate::weights::{Registry, Start};
 use crate::{
     Backend, Batch, BodyConfig, EncoderConfig, Error, Linear, Reduction, Result, Role, Spans, TransformerConfig,
-    Weight, WeightSpec,
+    Weight, WeightSpec, pairs,
 };
 
 /// A longer batch is read a few windows at a time, which bounds the memory that prediction needs.
@@ -53,6 +54,12 @@ pub struct NetworkConfig {
     pub classes: usize,
     /// After plain vectors, between LSTM layers, and after any pooling but attention.
     pub dropout: f32,
+    /// Rows for pairs of neighbouring tokens, after the vocabulary's in the table of plain vectors.
+    #[serde(default)]
+    pub pairs: usize,
+    /// How many tags each clause is scored for.
+    #[serde(default)]
+    pub tags: usize,
 }
 
 impl NetworkConfig {
@@ -77,6 +84,13 @@ impl NetworkConfig {
     /// The most tokens in a window, if there is a limit.
     pub fn longest_window(&self) -> Option<usize> {
         self.encoder().map(|encoder| encoder.positions).or(self.transformer().map(|block| block.length))
+    }
+
+    /// Whether the last layer has a row for each token of the text, and no other.
+    pub fn can_tag(&self) -> bool {
+        self.transformer().is_none()
+            && self.pooling != Pooling::Sum
+            && !self.body.iter().any(BodyConfig::ends_in_maximum)
     }
 
     fn width(&self) -> usize {
@@ -109,6 +123,12 @@ impl NetworkConfig {
             !has_block || (self.body.len() == 1 && self.encoder().is_none()),
             "a Transformer stands alone on vectors",
         )?;
+        require(self.pairs.max(self.tags) <= LARGEST_SIZE, "there can be at most 16777216 pairs or tags")?;
+        require(self.tags == 0 || self.can_tag(), "tags need an encoder or a BiLSTM as the last layer")?;
+        require(
+            self.pairs == 0 || (self.encoder().is_none() && !has_block),
+            "pairs need plain vectors, and no Transformer",
+        )?;
         let maximum = self.body.iter().position(BodyConfig::ends_in_maximum);
         let pooled_at_once = |index| index + 1 == self.body.len() && self.pooling == Pooling::Max;
         require(maximum.is_none_or(pooled_at_once), "convolutions and RCNN come last, with max pooling")?;
@@ -140,6 +160,14 @@ pub struct Network {
     /// Present with attention pooling.
     scorer: Option<Linear>,
     head: Vec<Linear>,
+    tagger: Option<Tagger>,
+}
+
+pub struct Outputs<T> {
+    /// (B, C)
+    pub classes: T,
+    /// (K, T)
+    pub tags: Option<T>,
 }
 
 impl Network {
@@ -153,7 +181,7 @@ impl Network {
                 Embedding::Encoder(Encoder::new(registry, encoder, config.pooling == Pooling::Cls))
             }
             EmbeddingConfig::Vectors { vocabulary, .. } => {
-                let shape = [vocabulary + config.transformer().map_or(0, |_| EXTRA_TOKENS), width];
+                let shape = [vocabulary + config.pairs + config.transformer().map_or(0, |_| EXTRA_TOKENS), width];
                 Embedding::Vectors(registry.add(VECTORS_WEIGHT.into(), &shape, Role::SparseTable, Start::Within(0.2)))
             }
         };
@@ -178,7 +206,8 @@ impl Network {
             config.classes,
             Role::ExactMatrix,
         ));
-        Ok(Self { config, weights: weights.specs, embedding, body, scorer, head })
+        let tagger = (config.tags > 0).then(|| Tagger::new(registry, width, config.tags, config.encoder().is_some()));
+        Ok(Self { config, weights: weights.specs, embedding, body, scorer, head, tagger })
     }
 
     pub fn config(&self) -> &NetworkConfig {
@@ -190,8 +219,13 @@ impl Network {
         &self.weights
     }
 
-    /// (B, C). The batch holds at least one review.
-    pub fn logits<B: Backend>(&self, backend: &B, batch: &Batch, dropout_seed: Option<u64>) -> Result<B::Tensor> {
+    /// The batch holds at least one review.
+    pub fn logits<B: Backend>(
+        &self,
+        backend: &B,
+        batch: &Batch,
+        dropout_seed: Option<u64>,
+    ) -> Result<Outputs<B::Tensor>> {
         self.check(batch)?;
         let framed = self.config.transformer().map(|block| block.frame(batch, self.config.vocabulary()));
         let batch = framed.as_ref().unwrap_or(batch);
@@ -202,21 +236,42 @@ impl Network {
             [only] => only.clone(),
             parts => backend.join_rows(parts)?,
         };
+        let (states, tags) = match &self.tagger {
+            Some(tagger) => (
+                self.sum_up(backend, states.clone(), &batch.windows)?,
+                Some(tagger.forward(backend, &states, &batch.clauses)?),
+            ),
+            None => (states, None),
+        };
         let pooled = self.pool(backend, &states, batch, &masks)?;
-        self.head.iter().try_fold(pooled, |input, &layer| backend.linear(&input, layer, None))
+        Ok(Outputs {
+            classes: self.head.iter().try_fold(pooled, |input, &layer| backend.linear(&input, layer, None))?,
+            tags,
+        })
     }
 
-    /// A row for each token; or for each window, where the pooling reads no more.
+    /// A row for each token; or for each window, where nothing reads more.
     fn read<B: Backend>(&self, backend: &B, ids: &[u32], windows: &Spans, masks: &Masks) -> Result<B::Tensor> {
-        let dropout = self.config.dropout;
+        let config = &self.config;
+        let (dropout, only_first) = (config.dropout, config.pooling == Pooling::Cls && self.tagger.is_none());
         let mut states = match &self.embedding {
-            Embedding::Encoder(encoder) => encoder.forward(backend, ids, windows, masks)?,
-            Embedding::Vectors(table) => masks.apply(backend, backend.embed(&[(*table, ids)])?, dropout)?,
+            Embedding::Encoder(encoder) => encoder.forward(backend, ids, windows, masks, only_first)?,
+            Embedding::Vectors(table) => {
+                let pairs = (config.pairs > 0).then(|| pairs::rows(ids, windows, config.vocabulary(), config.pairs));
+                let lookups: Vec<_> = [ids].into_iter().chain(pairs.as_deref()).map(|rows| (*table, rows)).collect();
+                masks.apply(backend, backend.embed(&lookups)?, dropout)?
+            }
         };
         for part in &self.body {
             states = part.forward(backend, &states, windows, masks, dropout)?;
         }
+        if only_first || self.tagger.is_some() { Ok(states) } else { self.sum_up(backend, states, windows) }
+    }
+
+    /// Makes one row of each window, where the pooling begins with that.
+    fn sum_up<B: Backend>(&self, backend: &B, states: B::Tensor, windows: &Spans) -> Result<B::Tensor> {
         match (self.config.pooling, self.config.body.last().is_some_and(BodyConfig::ends_in_maximum)) {
+            (Pooling::Cls, _) => backend.reduce(&states, Reduction::First, windows),
             (Pooling::LastStates, _) => backend.reduce(&states, Reduction::Ends, windows),
             (Pooling::Max, false) => backend.reduce(&states, Reduction::Max, windows),
             _ => Ok(states),
@@ -228,15 +283,19 @@ impl Network {
             let scores = backend.linear(&backend.activate(states, Activation::Tanh)?, scorer, None)?;
             return backend.activate(&backend.weighted_sum(states, &scores, &batch.review_tokens())?, Activation::Relu);
         }
-        let pooled = match self.config.pooling {
-            Pooling::Max => backend.reduce(states, Reduction::Max, &batch.reviews)?,
-            Pooling::Sum => backend.reduce(states, Reduction::Sum, &batch.review_tokens())?,
+        let pooled = match (self.config.pooling, &self.embedding) {
+            (Pooling::Cls, Embedding::Encoder(encoder)) => {
+                backend.reduce(&encoder.pool(backend, states)?, Reduction::Mean, &batch.reviews)?
+            }
+            (Pooling::Max, _) => backend.reduce(states, Reduction::Max, &batch.reviews)?,
+            (Pooling::Sum, _) => backend.reduce(states, Reduction::Sum, &batch.review_tokens())?,
             _ => backend.reduce(states, Reduction::Mean, &batch.reviews)?,
         };
         masks.apply(backend, pooled, self.config.dropout)
     }
 
     fn check(&self, batch: &Batch) -> Result<()> {
+        assert!(self.tagger.is_none() || batch.clauses.total() == batch.tokens(), "the clauses do not cover the ids");
         let size = self.config.vocabulary();
         if let Some(&id) = batch.ids.iter().find(|&&id| id as usize >= size) {
             return Err(Error::UnknownToken { id, size });

@@ -39,6 +39,8 @@ pub struct WeightSpec {
     pub role: Role,
     /// How many of the encoder's layers must be frozen for this weight to be; `None` outside the encoder.
     pub(crate) frozen_from: Option<usize>,
+    /// Multiplies the learning rate.
+    pub(crate) pace: f64,
     start: Start,
 }
 
@@ -79,7 +81,8 @@ pub(crate) struct Registry {
 
 impl Registry {
     pub fn add(&mut self, name: String, shape: &[usize], role: Role, start: Start) -> Weight {
-        self.specs.push(WeightSpec { name, shape: shape.to_vec(), role, frozen_from: self.frozen_from, start });
+        let (shape, frozen_from) = (shape.to_vec(), self.frozen_from);
+        self.specs.push(WeightSpec { name, shape, role, frozen_from, pace: 1.0, start });
         Weight(self.specs.len() - 1)
     }
 }

@@ -99,7 +99,8 @@ mod tests {
     #[test]
     fn scores_follow_the_names_of_the_labels_and_not_their_order() {
         let polarities = polarities(&["差评", "好评"].map(String::from)).unwrap();
-        let verdict = verdict(&Prediction { status: Status::Ok, scores: vec![0.75, 0.25] }, &polarities);
+        let verdict =
+            verdict(&Prediction { status: Status::Ok, scores: vec![0.75, 0.25], ..Prediction::default() }, &polarities);
         assert_eq!(verdict.polarity, Some(Polarity::Negative));
         assert_eq!([verdict.positive, verdict.neutral, verdict.negative], [0.25, 0.0, 0.75]);
     }

@@ -30,6 +30,8 @@ pub struct ReadOptions {
     /// is used.
     pub labels: Option<Vec<String>>,
     pub purpose: Purpose,
+    /// With [`Purpose::Learn`], whether a file may have neither labels nor stars.
+    pub labels_optional: bool,
     /// Whether to fill [`Review::cells`](crate::Review::cells).
     pub keep_cells: bool,
 }

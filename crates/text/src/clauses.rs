@@ -45,7 +45,7 @@ pub fn clauses(text: &str) -> Vec<Piece<'_>> {
     clauses
 }
 
-fn is_stop(c: char) -> bool {
+pub(crate) fn is_stop(c: char) -> bool {
     matches!(plain_form(c), ',' | '.' | '!' | '?' | ';' | '~' | '。')
 }
 

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::characters::{self, Characters};
+use crate::token_clauses::{add_marks, token_clauses};
 use crate::windows::{gaps, window_lengths};
 use crate::wordpiece::WordPiece;
 use crate::words::stopped_characters;
-use crate::{Span, Unit, WordPieceOptions, clean, words};
+use crate::{Clause, Span, Unit, WordPieceOptions, clean, words};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -46,6 +47,8 @@ pub struct TextSettings {
 pub struct Encoded {
     pub ids: Vec<u32>,
     pub window_lengths: Vec<usize>,
+    /// Empty unless they were asked for. Their tokens add up to the ids.
+    pub clauses: Vec<Clause>,
 }
 
 /// What a tokeniser was made from, which is also what is saved.
@@ -138,13 +141,18 @@ impl Tokenizer {
     /// Text that is longer than a window is read whole, in windows of about equal length that end
     /// where clauses do.
     pub fn encode(&self, text: &str, settings: &TextSettings) -> Result<Encoded, Error> {
-        Ok(self.frame(&self.tokenize(text, settings)?))
+        Ok(self.frame(&self.tokenize(text, settings, false)?))
+    }
+
+    /// As [`encode`](Self::encode), with the clauses. One that has no token is left out.
+    pub fn encode_with_clauses(&self, text: &str, settings: &TextSettings) -> Result<Encoded, Error> {
+        Ok(self.frame(&self.tokenize(text, settings, true)?))
     }
 
     /// As [`encode`](Self::encode), with the span of `text` that each id stands for. Tokens that
     /// stand for nothing, such as `[CLS]` and `[SEP]`, have the span `0..0`.
     pub fn encode_with_spans(&self, text: &str, settings: &TextSettings) -> Result<(Encoded, Vec<Span>), Error> {
-        let tokens = self.tokenize(text, settings)?;
+        let tokens = self.tokenize(text, settings, false)?;
         let marks = self.marks().map(|_| [0..0, 0..0]);
         Ok((self.frame(&tokens), framed(&tokens.spans, &tokens.lengths, marks)))
     }
@@ -161,8 +169,13 @@ impl Tokenizer {
         self.marks().map_or(0, |marks| marks.len())
     }
 
-    fn frame(&self, Tokens { ids, lengths, .. }: &Tokens) -> Encoded {
+    fn frame(&self, Tokens { ids, lengths, clauses, .. }: &Tokens) -> Encoded {
+        let mut clauses = clauses.clone();
+        if self.marks().is_some() {
+            add_marks(&mut clauses, lengths);
+        }
         Encoded {
+            clauses,
             ids: framed(ids, lengths, self.marks()),
             window_lengths: lengths.iter().map(|n| n + self.mark_count()).collect(),
         }
@@ -177,7 +190,7 @@ impl Tokenizer {
         Ok(tokens - self.mark_count())
     }
 
-    fn tokenize(&self, text: &str, settings: &TextSettings) -> Result<Tokens, Error> {
+    fn tokenize(&self, text: &str, settings: &TextSettings, with_clauses: bool) -> Result<Tokens, Error> {
         let capacity = self.room("window", settings.window)?;
         let kept = self.room("token limit", settings.max_tokens.unwrap_or(usize::MAX))?;
         let cleaned = settings.clean.then(|| clean(text));
@@ -204,12 +217,13 @@ impl Tokenizer {
         spans.truncate(kept);
         let lengths =
             if ids.len() <= capacity { vec![ids.len()] } else { window_lengths(&gaps(read, &spans), capacity) };
+        let mut clauses = if with_clauses { token_clauses(read, &spans) } else { Vec::new() };
         if let Some(cleaned) = &cleaned {
-            for span in &mut spans {
+            for span in spans.iter_mut().chain(clauses.iter_mut().map(|clause| &mut clause.span)) {
                 *span = cleaned.original(span.clone());
             }
         }
-        Ok(Tokens { ids, spans, lengths })
+        Ok(Tokens { ids, spans, lengths, clauses })
     }
 }
 
@@ -218,6 +232,7 @@ struct Tokens {
     ids: Vec<u32>,
     spans: Vec<Span>,
     lengths: Vec<usize>,
+    clauses: Vec<Clause>,
 }
 
 /// `items` with `marks` around each window.

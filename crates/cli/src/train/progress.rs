@@ -75,6 +75,14 @@ impl Observer for Progress {
         match (event, &mut *run) {
             (Event::Download(download), _) => self.downloads.show(download),
             (Event::Data { labels, splits }, _) => self.data_shown.call_once(|| show_data(labels, splits)),
+            (Event::Teaching { done, texts }, run) => {
+                let new =
+                    || Run { bar: terminal::progress_bar(Some(texts as u64)), first_step: 0, logged: Instant::now() };
+                let reading = run.get_or_insert_with(new);
+                reading.bar.set_position(done as u64);
+                reading.show(format!("the teacher has read {done} of {texts} texts"));
+                run.take_if(|_| done == texts);
+            }
             (Event::Contender { name, seed }, run) => {
                 *run = None;
                 terminal::note(format_args!("\n{name}, seed {seed}"));

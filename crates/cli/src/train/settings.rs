@@ -43,6 +43,25 @@ enum Positions {
     Sinusoid,
 }
 
+/// What a model that is adapted has already settled.
+pub const OF_A_NEW_NETWORK: [&str; 15] = [
+    "arch",
+    "preset",
+    "tokens",
+    "drop_stop_words",
+    "encoder",
+    "vectors",
+    "random_vectors",
+    "embedding_size",
+    "hidden_size",
+    "layers",
+    "pairs",
+    "no_mask",
+    "norm",
+    "activation",
+    "positions",
+];
+
 const TEXT: &str = "Text";
 const NETWORK: &str = "Network";
 
@@ -123,6 +142,9 @@ pub struct SettingsOptions {
     /// LSTM layers [default: the paper's]
     #[arg(long, value_name = "N", help_heading = NETWORK)]
     layers: Option<usize>,
+    /// Vectors for this many hashed pairs of neighbouring tokens [default: 0]
+    #[arg(long, value_name = "N", help_heading = NETWORK)]
+    pairs: Option<usize>,
     /// Transformer: pad reviews to 100 tokens, and attend to the padding
     #[arg(long, help_heading = NETWORK)]
     no_mask: bool,
@@ -161,8 +183,9 @@ impl SettingsOptions {
             vectors: vectors.unwrap_or(base.vectors),
             embedding_size: self.embedding_size.unwrap_or(base.embedding_size),
             shape: Shape {
-                hidden: self.hidden_size,
-                layers: self.layers,
+                hidden: self.hidden_size.or(base.shape.hidden),
+                layers: self.layers.or(base.shape.layers),
+                pairs: self.pairs.unwrap_or(base.shape.pairs),
                 transformer: self.switches(base.shape.transformer),
             },
             max_tokens: self.max_tokens.or(base.max_tokens),

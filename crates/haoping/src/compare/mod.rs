@@ -123,7 +123,7 @@ pub fn compare(
             }
             observer.event(Event::Contender { name: &contender.name, seed });
             let output = Output { folder: records.model(&contender.name, seed), resume: true, overwrite: false };
-            let data = Data { train: train.clone(), dev: Some(dev.clone()), test: None };
+            let data = Data { dev: Some(dev.clone()), ..Data::new(train.clone()) };
             match train::train(data, &Settings { seed, ..contender.settings.clone() }, &output, runtime, observer) {
                 // An earlier command was stopped after training it, and before measuring it.
                 Ok(_) | Err(Error::ModelExists(_)) => {}

@@ -6,6 +6,7 @@ use haoping_nn::NetworkConfig;
 use haoping_text::TextSettings;
 use serde::{Deserialize, Serialize};
 
+use crate::aspects::tags;
 use crate::{Error, Evaluation, Result};
 
 pub(crate) const MANIFEST_FILE: &str = "haoping.json";
@@ -24,6 +25,8 @@ pub struct Scores {
 pub(crate) struct Training {
     pub data: String,
     pub rows: usize,
+    /// The model that it was distilled from.
+    pub teacher: Option<String>,
     pub haoping_version: String,
     /// A record for people; nothing reads it back.
     pub settings: serde_json::Value,
@@ -55,6 +58,9 @@ impl Manifest {
         let (labels, classes) = (manifest.labels.len(), manifest.network.classes);
         if labels != classes {
             return Err(Error::bad_file(path, format!("it names {labels} labels for {classes} classes")));
+        }
+        if ![0, tags::COUNT].contains(&manifest.network.tags) {
+            return Err(Error::bad_file(path, format!("a network has {} tags or none", tags::COUNT)));
         }
         Ok(manifest)
     }

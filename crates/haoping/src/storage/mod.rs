@@ -3,6 +3,7 @@
 pub(crate) mod huggingface;
 pub(crate) mod manifest;
 pub(crate) mod tensors;
+pub(crate) mod writing;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use haoping_text::Tokenizer;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result};
+use crate::{BUILTIN_NAME, Download, Error, Result, hub};
 use manifest::{MANIFEST_FILE, Manifest};
 use tensors::TensorFile;
 
@@ -26,7 +27,22 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    pub fn builtin() -> Result<Self> {
+    /// `labels` name the classes of a Hugging Face model that only numbers them.
+    pub fn find(name: &str, labels: Option<&[String]>, progress: &dyn Fn(&Download)) -> Result<Self> {
+        if name == BUILTIN_NAME {
+            return Self::builtin();
+        }
+        let folder = hub::locate(name, progress)?;
+        if folder.join(MANIFEST_FILE).exists() {
+            Self::read(&folder)
+        } else if folder.join(huggingface::CONFIG_FILE).exists() {
+            huggingface::classifier(name, &folder, labels)
+        } else {
+            Err(Error::MissingFile { folder, wanted: "haoping.json or config.json, so it is not a model" })
+        }
+    }
+
+    fn builtin() -> Result<Self> {
         Ok(Self {
             manifest: Manifest::parse(include_str!("../../builtin/haoping.json"), MANIFEST_FILE.as_ref())?,
             tokenizer: Tokenizer::from_json(include_str!("../../builtin/vocabulary.json"))?,

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,9 +10,11 @@ use bytemuck::Pod;
 use half::{bf16, f16};
 use haoping_nn::Values;
 use pytorch_reader::{DType, PytorchReader};
-use safetensors::tensor::{Metadata, TensorInfo};
+use rayon::prelude::*;
+use safetensors::tensor::TensorInfo;
 use safetensors::{Dtype, SafeTensors};
 
+use super::writing::scales_name;
 use crate::{Error, Result};
 
 type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
@@ -121,6 +122,14 @@ impl TensorFile {
             Some(Dtype::F32) => Ok(convert(bytes, |value: f32| value)),
             Some(Dtype::F16) => Ok(convert(bytes, f16::to_f32)),
             Some(Dtype::BF16) => Ok(convert(bytes, bf16::to_f32)),
+            Some(Dtype::I8) if shape.len() == 2 && shape[1] > 0 && self.shape(&scales_name(name)).is_some() => {
+                let (scales, mut values) = (self.get(&scales_name(name), &shape[..1])?, vec![0.0; bytes.len()]);
+                let rows = (values.par_chunks_mut(shape[1]), bytes.par_chunks(shape[1]), (*scales).as_ref());
+                rows.into_par_iter().with_min_len(1024).for_each(|(values, bytes, scale)| {
+                    values.iter_mut().zip(bytes).for_each(|(value, &byte)| *value = f32::from(byte as i8) * scale);
+                });
+                Ok(Box::new(values))
+            }
             _ => Err(Error::bad_file(&self.path, format!("the tensor {name} does not hold floating-point numbers"))),
         }
     }
@@ -153,30 +162,4 @@ fn map(path: &Path) -> Result<Bytes> {
     let file = File::open(path).map_err(Error::io(path))?;
     // SAFETY: sound while nothing rewrites the file in place. haoping only ever replaces it by renaming.
     Ok(Arc::new(unsafe { memmap2::Mmap::map(&file) }.map_err(Error::io(path))?))
-}
-
-/// Writes f32 tensors as a safetensors file that appears whole or not at all.
-pub(crate) fn write<V: AsRef<[f32]>>(
-    path: &Path,
-    tensors: &[(String, &[usize], V)],
-    notes: Option<HashMap<String, String>>,
-) -> Result<()> {
-    let mut end = 0;
-    let describe = |(name, shape, values): &(String, &[usize], V)| {
-        let start = end;
-        end += size_of_val(values.as_ref());
-        (name.clone(), TensorInfo { dtype: Dtype::F32, shape: shape.to_vec(), data_offsets: (start, end) })
-    };
-    let metadata =
-        Metadata::new(notes, tensors.iter().map(describe).collect()).map_err(|cause| Error::bad_file(path, cause))?;
-    let mut header = serde_json::to_vec(&metadata).map_err(|cause| Error::bad_file(path, cause))?;
-    // Padding puts the data on a cache line when the file is mapped.
-    header.resize((header.len() + size_of::<u64>()).next_multiple_of(64) - size_of::<u64>(), b' ');
-    super::write_atomically(path, |file| {
-        let mut file = BufWriter::new(file);
-        file.write_all(&(header.len() as u64).to_le_bytes())?;
-        file.write_all(&header)?;
-        tensors.iter().try_for_each(|(_, _, values)| file.write_all(bytemuck::cast_slice(values.as_ref())))?;
-        file.flush()
-    })
 }

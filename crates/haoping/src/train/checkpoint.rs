@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::record::first_difference;
-use crate::storage::tensors::{self, TensorFile};
+use crate::storage::tensors::TensorFile;
+use crate::storage::writing::{self, Form};
 use crate::{Error, Evaluation, Result};
 
 const STATE_NOTE: &str = "state";
@@ -66,12 +67,12 @@ fn write(path: &Path, learner: &dyn Learner, parts: &[Part], notes: Option<HashM
     let mut all = Vec::new();
     for (index, spec) in learner.network().weights().iter().enumerate() {
         for &part in parts {
-            all.extend(
-                learner.read(index, part)?.map(|values| (tensor_name(&spec.name, part), &spec.shape[..], values)),
-            );
+            if let Some(values) = learner.read(index, part)? {
+                all.extend(writing::store(&tensor_name(&spec.name, part), &spec.shape, values, Form::F32));
+            }
         }
     }
-    tensors::write(path, &all, notes)
+    writing::write(path, &all, notes)
 }
 
 pub(super) fn load(

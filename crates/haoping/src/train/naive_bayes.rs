@@ -2,7 +2,7 @@
 
 use haoping_nn::{Network, Role, Values, WeightSpec};
 
-use super::plan::Row;
+use super::row::Row;
 
 /// Each token's vector holds its log-likelihood in each class, with add-one smoothing. The classifier
 /// passes the sums on, and adds the classes' log-priors.
@@ -10,11 +10,11 @@ pub(super) fn weights(network: &Network, rows: &[Row]) -> Vec<Values> {
     let (classes, vocabulary) = (network.config().classes, network.config().vocabulary());
     let mut counts = vec![1u64; vocabulary * classes];
     let (mut totals, mut reviews) = (vec![vocabulary as u64 - 1; classes], vec![0u64; classes]);
-    for row in rows {
-        reviews[row.label] += 1;
+    for (row, label) in rows.iter().filter_map(|row| Some((row, row.label?))) {
+        reviews[label] += 1;
         for &id in row.tokens.ids.iter().filter(|&&id| id > 0) {
-            counts[id as usize * classes + row.label] += 1;
-            totals[row.label] += 1;
+            counts[id as usize * classes + label] += 1;
+            totals[label] += 1;
         }
     }
     let log_share = |part: u64, whole: u64| (part as f64 / whole as f64).ln() as f32;

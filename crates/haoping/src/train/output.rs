@@ -11,6 +11,7 @@ pub(crate) const HISTORY_FILE: &str = "history.jsonl";
 const MODEL_FILES: [&str; 4] = [MANIFEST_FILE, WEIGHTS_FILE, VOCABULARY_FILE, HISTORY_FILE];
 /// Marks a work folder as haoping's, and keeps a second run out of it.
 const LOCK_FILE: &str = "haoping.lock";
+const ANSWERS_FOLDER: &str = "answers";
 
 #[derive(Clone, Debug, Default)]
 pub struct Output {
@@ -58,6 +59,13 @@ impl Workspace {
         self.folder.join("state.safetensors")
     }
 
+    /// A place for one teacher's answers, which outlives a run that is stopped.
+    pub fn answers(&self, teacher: &str) -> Result<PathBuf> {
+        let folder = self.folder.join(ANSWERS_FOLDER);
+        fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
+        Ok(folder.join(teacher))
+    }
+
     /// The model in the making.
     pub fn draft(&self) -> PathBuf {
         self.folder.join("model")
@@ -88,14 +96,16 @@ impl Workspace {
             let _ = fs::rename(&retired, &checkpoint);
             let cause = std::io::Error::other(format!("{cause}; the finished model is in {}", draft.display()));
             Error::io(&self.target)(cause)
-        })
+        })?;
+        let _ = fs::remove_dir_all(self.folder.join(ANSWERS_FOLDER));
+        Ok(())
     }
 }
 
 impl Drop for Workspace {
-    /// A folder with no checkpoint holds nothing to go on from.
+    /// A folder with no checkpoint or answers holds nothing to go on from.
     fn drop(&mut self) {
-        if !self.checkpoint().exists() {
+        if !self.checkpoint().exists() && !self.folder.join(ANSWERS_FOLDER).exists() {
             self.lock = None;
             let _ = fs::remove_dir_all(&self.folder);
         }

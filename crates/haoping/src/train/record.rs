@@ -2,14 +2,18 @@
 
 use serde_json::Value;
 
-use super::plan::Row;
+use super::row::Row;
 use super::{Settings, VectorSource};
 use crate::model::short_name;
 use crate::storage::tensors::fingerprint;
 
 /// The settings, without the paths to local files.
 pub(crate) fn record(settings: &Settings) -> Value {
-    let mut settings = Settings { encoder: settings.encoder.as_deref().map(short_name), ..settings.clone() };
+    let mut settings = Settings {
+        encoder: settings.encoder.as_deref().map(short_name),
+        init: settings.init.as_deref().map(short_name),
+        ..settings.clone()
+    };
     if let VectorSource::File(path) = &mut settings.vectors {
         *path = short_name(&path.to_string_lossy()).into();
     }
@@ -22,8 +26,11 @@ pub(super) fn identity(settings: &Settings, labels: &[String], splits: [&[Row]; 
     identity["labels"] = labels.into();
     for (name, rows) in ["the hash of the training rows", "the hash of the dev rows"].into_iter().zip(splits) {
         let bytes = |row: &Row| {
-            let numbers = [&[row.label as u32, row.tokens.ids.len() as u32][..], &row.tokens.ids].concat();
-            bytemuck::cast_slice::<_, u8>(&numbers).to_vec()
+            let numbers =
+                [&[row.label.map_or(u32::MAX, |label| label as u32), row.tokens.ids.len() as u32][..], &row.tokens.ids]
+                    .concat();
+            [bytemuck::cast_slice::<_, u8>(&numbers), bytemuck::cast_slice(&row.soft), bytemuck::cast_slice(&row.tags)]
+                .concat()
         };
         identity[name] = fingerprint(rows.iter().map(bytes)).into();
     }

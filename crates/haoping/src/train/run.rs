@@ -3,14 +3,14 @@
 
 use std::time::{Duration, Instant};
 
-use haoping_nn::{Learner, Step};
+use haoping_nn::{Learner, Step, Targets};
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::checkpoint::{self, Epoch, State};
 use super::output::{HISTORY_FILE, Workspace};
-use super::plan::Row;
+use super::row::Row;
 use super::{Event, Keep, Observer, Settings};
 use crate::storage::{WEIGHTS_FILE, write_text};
 use crate::{Error, Evaluation, Result, batching};
@@ -82,20 +82,21 @@ impl Run<'_> {
 
     fn class_weights(&self) -> Vec<f32> {
         let mut counts = vec![0usize; self.labels.len()];
-        self.train.iter().for_each(|row| counts[row.label] += 1);
+        self.train.iter().filter_map(|row| row.label).for_each(|label| counts[label] += 1);
         let even = self.train.len() as f32 / counts.len() as f32;
         counts.iter().map(|&count| if self.settings.class_weights { even / count.max(1) as f32 } else { 1.0 }).collect()
     }
 
     fn step(&mut self, rows: &[&Row], class_weights: &[f32], seed: u64) -> Result<()> {
         let (started, number, classes) = (Instant::now(), self.state.current.step + 1, self.labels.len());
-        let total_weight: f32 = rows.iter().map(|row| class_weights[row.label]).sum();
+        let weight = |row: &Row| row.label.map_or(1.0, |label| class_weights[label]);
+        let total_weight: f32 = rows.iter().map(|row| weight(row)).sum();
         let reviews: Vec<_> = rows.iter().map(|row| &row.tokens).collect();
         let mut loss = 0.0;
         for (index, piece) in batching::pieces(&reviews, TRAINING_TOKENS).iter().enumerate() {
-            let mut targets = vec![0.0; piece.places.len() * classes];
-            for (targets, &place) in targets.chunks_mut(classes).zip(&piece.places) {
-                targets[rows[place].label] = class_weights[rows[place].label] / total_weight;
+            let mut targets = Targets::default();
+            for row in piece.places.iter().map(|&place| rows[place]) {
+                row.add_to(&mut targets, classes, weight(row) / total_weight, (rows.len() as f32).recip());
             }
             loss +=
                 f64::from(self.learner.accumulate(&piece.batch, &targets, Some(seed.wrapping_add(index as u64)))?);
@@ -162,11 +163,12 @@ impl Run<'_> {
             self.observer.event(Event::Scoring { split: "dev", done: predicted.len(), rows: self.dev.len() });
             let reviews: Vec<_> = rows.iter().map(|row| &row.tokens).collect();
             for (row, logits) in rows.iter().zip(batching::logits(&*self.learner, &reviews)?) {
-                loss -= batching::log_probabilities(&logits).nth(row.label).map_or(0.0, f64::from);
-                predicted.extend(batching::best(&logits));
+                let logs = batching::log_probabilities(&logits.classes).enumerate();
+                loss -= logs.map(|(class, log)| f64::from(row.target(class) * log)).sum::<f64>();
+                predicted.extend(batching::best(&logits.classes));
             }
         }
-        let truth: Vec<_> = self.dev.iter().map(|row| row.label).collect();
+        let truth: Vec<_> = self.dev.iter().filter_map(|row| row.label).collect();
         Ok((loss / truth.len() as f64, Evaluation::new(self.labels, &truth, &predicted)))
     }
 

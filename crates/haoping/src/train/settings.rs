@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::{Architecture, Error, Precision, Result, Runtime, Shape, Unit};
+use crate::storage::Stored;
+use crate::{Architecture, Download, Error, Precision, Result, Runtime, Shape, Unit};
 
 pub const DEFAULT_ENCODER: &str = "nghuyong/ernie-1.0-base-zh";
 
@@ -46,6 +47,8 @@ pub enum VectorSource {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settings {
     pub architecture: Architecture,
+    /// A model to go on from, which brings its own network and tokens; see [`adapting`](Self::adapting).
+    pub init: Option<String>,
     /// A hub name or a folder, for architectures that have an encoder.
     pub encoder: Option<String>,
     /// This and the next two are for those that have none.
@@ -94,6 +97,7 @@ impl Settings {
     pub fn new(architecture: Architecture) -> Self {
         let small = Self {
             architecture,
+            init: None,
             encoder: None,
             tokens: Unit::Words,
             vectors: VectorSource::Trained,
@@ -135,6 +139,40 @@ impl Settings {
         }
     }
 
+    /// For a student. Its default shape is the built-in model's.
+    pub fn student(architecture: Architecture) -> Self {
+        let laptop = Self { keep: Keep::Last, ..Self::new(architecture) };
+        if architecture != Architecture::BILSTM_ATT {
+            return laptop;
+        }
+        Self {
+            tokens: Unit::Characters,
+            vectors: VectorSource::Random,
+            embedding_size: 96,
+            shape: Shape { hidden: Some(160), layers: Some(2), pairs: 65_536, ..laptop.shape },
+            least_steps: 2000,
+            batch_size: 64,
+            learning_rate: 4e-3,
+            dropout: 0.15,
+            ..laptop
+        }
+    }
+
+    /// For adapting a model, named as for [`Model::load`](crate::Model::load), to more reviews.
+    pub fn adapting(model: &str, progress: &dyn Fn(&Download)) -> Result<Self> {
+        let architecture: Architecture = Stored::find(model, None, progress)?.manifest.architecture.parse()?;
+        Ok(Self {
+            init: Some(model.into()),
+            encoder: None,
+            least_steps: 60,
+            learning_rate: if architecture.has_encoder() { 2e-5 } else { 1e-3 },
+            dropout: 0.1,
+            // A tenth of a few hundred rows cannot tell epochs apart.
+            keep: Keep::Last,
+            ..Self::new(architecture)
+        })
+    }
+
     pub fn with_preset(architecture: Architecture, preset: Preset) -> Self {
         let laptop = Self::new(architecture);
         let both = Self { drop_stop_words: true, drop_repeats: true, test_share: 0.2, ..laptop.clone() };
@@ -172,6 +210,9 @@ impl Settings {
         if architecture.has_encoder() || architecture.is_counted() {
             used.vectors = vectors;
         }
+        if architecture.has_encoder() || architecture.is_counted() || architecture == Architecture::TRANSFORMER {
+            used.shape.pairs = 0;
+        }
         if architecture != Architecture::TRANSFORMER {
             used.shape.transformer = shape.transformer;
         }
@@ -199,7 +240,16 @@ impl Settings {
                 self.dev_share > 0.0 && self.test_share >= 0.0 && self.dev_share + self.test_share < 1.0,
                 "the dev and test shares must leave rows to train on".into(),
             ),
-            (self.encoder.is_some() || !architecture.has_encoder(), format!("{architecture} needs an --encoder")),
+            (self.shape.pairs <= 1 << 22, "--pairs can be at most 4194304".into()),
+            (self.shape.pairs == used.shape.pairs, unused("--pairs")),
+            (
+                self.init.is_none() || !architecture.is_counted(),
+                format!("{architecture} is counted, and cannot be adapted"),
+            ),
+            (
+                self.encoder.is_some() || self.init.is_some() || !architecture.has_encoder(),
+                format!("{architecture} needs an --encoder"),
+            ),
             (
                 self.encoder == used.encoder && self.freeze_layers == used.freeze_layers,
                 unused("--encoder or --freeze-layers"),

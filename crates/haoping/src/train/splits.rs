@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Settings;
 use crate::dataset::Example;
-use crate::{Dataset, Dropped, Error, Result};
+use crate::{Dataset, Dropped, Error, MarkedReviews, Result};
 
 /// Labelled reviews to train on. Dev rows that are not given are held out of `train`.
 #[derive(Clone, Debug)]
@@ -17,6 +17,14 @@ pub struct Data {
     pub train: Dataset,
     pub dev: Option<Dataset>,
     pub test: Option<Dataset>,
+    /// Reviews with their mentions marked, for a model that is to find aspects too.
+    pub aspects: Option<MarkedReviews>,
+}
+
+impl Data {
+    pub fn new(train: Dataset) -> Self {
+        Self { train, dev: None, test: None, aspects: None }
+    }
 }
 
 /// All three share their labels.
@@ -37,7 +45,7 @@ pub struct SplitSummary {
 }
 
 impl Splits {
-    pub fn new(Data { train, dev, test }: Data, settings: &Settings) -> Result<Self> {
+    pub fn new(Data { train, dev, test, .. }: Data, settings: &Settings) -> Result<Self> {
         let in_use = |rows: Dataset| if settings.two_class { rows.without_neutral() } else { Ok(rows) };
         let mut train = in_use(train)?;
         if settings.drop_repeats {
@@ -45,7 +53,9 @@ impl Splits {
             train.dropped.repeated += train.examples.extract_if(.., |_| !seen.insert(keys.next())).count();
         }
         let counts = train.class_counts();
-        if let Some(label) = counts.iter().position(|&count| count == 0).map(|index| &train.labels[index]) {
+        let is_taught = train.examples.iter().any(|example| !example.soft.is_empty());
+        if let Some(label) = counts.iter().position(|&count| count == 0 && !is_taught).map(|index| &train.labels[index])
+        {
             return Err(Error::Data(format!("{} has no review labelled {label:?}", train.name)));
         }
         if let [only] = &train.labels[..] {
@@ -62,6 +72,13 @@ impl Splits {
         Ok(Self { train, dev, test })
     }
 
+    /// Those of `texts` that are in no split.
+    pub fn absent<'a>(&self, texts: Vec<&'a str>) -> Vec<&'a str> {
+        let splits = [&self.train, &self.dev].into_iter().chain(&self.test);
+        let present: HashSet<_> = splits.flat_map(|rows| keys(&rows.examples)).collect();
+        texts.into_par_iter().filter(|text| !present.contains(&key(text))).collect()
+    }
+
     pub fn summary(&self) -> Vec<SplitSummary> {
         let trained: HashSet<_> = keys(&self.train.examples).into_iter().collect();
         let summarise = |split, rows: &Dataset| {
@@ -75,8 +92,12 @@ impl Splits {
 }
 
 /// Texts count as the same if they differ only in form or in white space.
+fn key(text: &str) -> String {
+    haoping_text::clean(text).text().split_whitespace().collect()
+}
+
 fn keys(examples: &[Example]) -> Vec<String> {
-    examples.par_iter().map(|example| haoping_text::clean(&example.text).text().split_whitespace().collect()).collect()
+    examples.par_iter().map(|example| key(&example.text)).collect()
 }
 
 /// Moves about `share` of each class out of `rows`. Copies of a text move together, and each class keeps some.
@@ -124,7 +145,7 @@ mod tests {
         // Each text comes twice, the second time in full-width capitals.
         let label = |index| if index % 5 == 0 { "rare" } else { "common" };
         let rows = (0..500).flat_map(|index| ["a", "Ａ"].map(|form| (format!("{form}{index}"), label(index))));
-        Splits::new(Data { train: Dataset::new("rows", rows).unwrap(), dev: None, test: None }, settings).unwrap()
+        Splits::new(Data::new(Dataset::new("rows", rows).unwrap()), settings).unwrap()
     }
 
     #[test]

@@ -30,7 +30,7 @@ impl Vocabulary {
     /// Unlabelled rows count too.
     pub fn new(settings: &Settings, train: &Dataset) -> Result<Self> {
         let mut corpus = CorpusBuilder::new(settings.tokens, settings.drop_stop_words);
-        corpus.add(&train.examples.iter().map(|example| &example.text).chain(&train.unlabelled).collect::<Vec<_>>());
+        corpus.add(&train.texts().collect::<Vec<_>>());
         let corpus = corpus.finish();
         let least = if train.rows() < SMALL_SET || settings.architecture.is_counted() { 1 } else { LEAST_COUNT };
         let mut tokens = corpus.tokens[..corpus.at_least(least).min(LARGEST_VOCABULARY)].to_vec();

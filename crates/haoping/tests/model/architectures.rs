@@ -36,7 +36,8 @@ fn every_architecture_overfits_saves_loads_and_answers_alike_alone_and_in_a_batc
 #[test]
 fn naive_bayes_gives_the_textbook_posterior() {
     let rows = Dataset::new("rows", [("好好差", "positive"), ("好", "positive"), ("差差", "negative")]).unwrap();
-    let (folder, data) = (TempDir::new().unwrap(), Data { train: rows.clone(), dev: Some(rows), test: None });
+    let (folder, data) =
+        (TempDir::new().unwrap(), Data { train: rows.clone(), dev: Some(rows), test: None, aspects: None });
     let settings = Settings { tokens: Unit::Characters, ..Settings::new(Architecture::NAIVE_BAYES) };
     train(data, &settings, &output(folder.path()), runtime(1, Precision::Auto), &()).unwrap();
     let (positive, negative) = (2.0 / 3.0 * (4.0 / 6.0) * (2.0 / 6.0), 1.0 / 3.0 * (1.0 / 4.0) * (3.0 / 4.0));

@@ -34,7 +34,7 @@ pub fn rows() -> Dataset {
 
 /// The rows are their own dev set, so a model that learns them scores 1.
 pub fn data() -> Data {
-    Data { train: rows(), dev: Some(rows()), test: None }
+    Data { train: rows(), dev: Some(rows()), test: None, aspects: None }
 }
 
 pub fn tiny(architecture: Architecture) -> Settings {

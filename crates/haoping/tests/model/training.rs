@@ -134,7 +134,7 @@ fn the_best_epoch_is_kept_and_patience_ends_the_run() {
     );
     let (folder, wrong) = (TempDir::new().unwrap(), wrong.unwrap());
     let settings = Settings { epochs: 40, patience: 4, patience_steps: 0, keep: Keep::BestLoss, ..small() };
-    let data = Data { train: rows(), dev: Some(wrong.clone()), test: Some(wrong) };
+    let data = Data { train: rows(), dev: Some(wrong.clone()), test: Some(wrong), aspects: None };
     let outcome = train(data, &settings, &output(folder.path()), runtime(2, Precision::F32), &()).unwrap();
     let best = outcome.history.iter().min_by(|a, b| a.dev_loss.total_cmp(&b.dev_loss)).unwrap();
     assert_eq!(outcome.history.len(), best.epoch + 4);
@@ -151,7 +151,7 @@ fn class_weights_even_out_a_rare_class() {
     let rows = Dataset::new("rows", (0..20).map(|index| ("一样", if index < 4 { "rare" } else { "usual" }))).unwrap();
     for (class_weights, expected) in [(false, 0.2), (true, 0.5)] {
         let (folder, data) =
-            (TempDir::new().unwrap(), Data { train: rows.clone(), dev: Some(rows.clone()), test: None });
+            (TempDir::new().unwrap(), Data { train: rows.clone(), dev: Some(rows.clone()), test: None, aspects: None });
         let settings = Settings { class_weights, epochs: 40, batch_size: 20, keep: Keep::Last, ..small() };
         train(data, &settings, &output(folder.path()), runtime(1, Precision::F32), &()).unwrap();
         assert!((scores(&load(folder.path()).unwrap(), &["一样"])[0] - expected).abs() < 0.05);
@@ -176,7 +176,7 @@ fn rows_that_cannot_be_learned_from_are_explained() {
     let cases: [(&[_], _); 2] = [(&[("好", "a"), ("很好", "a")], "two labels"), (&[("好", "a"), ("差", "b")], "--dev")];
     for (rows, expected) in cases {
         let (folder, train_rows) = (TempDir::new().unwrap(), Dataset::new("rows", rows.iter().copied()).unwrap());
-        let data = Data { train: train_rows, dev: None, test: None };
+        let data = Data { train: train_rows, dev: None, test: None, aspects: None };
         assert!(
             message(train(data, &small(), &output(folder.path()), runtime(1, Precision::Auto), &())).contains(expected)
         );

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use candle_core::{Device, Tensor, Var};
 use haoping_kernels::adamw::{BETA1, BETA2, EPSILON};
 
-use crate::{Batch, Learner, Network, Part, Predictor, Result, Role, Step, Values};
+use crate::{Batch, Learner, Logits, Network, Part, Predictor, Result, Role, Step, Targets, Values};
 use operations::{Operations, log_softmax};
 
 struct Learning {
@@ -51,19 +51,25 @@ impl Predictor for Candle {
         &self.network
     }
 
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
+    fn logits(&self, batch: &Batch) -> Result<Logits> {
         let weights: Vec<_> = self.weights.iter().map(Tensor::detach).collect();
         let logits = self.network.logits(&Operations { weights: &weights, device: &self.device }, batch, None)?;
-        Ok(logits.flatten_all()?.to_vec1()?)
+        let flat = |tensor: Tensor| tensor.flatten_all()?.to_vec1();
+        Ok(Logits { classes: flat(logits.classes)?, tags: logits.tags.map(flat).transpose()?.unwrap_or_default() })
     }
 }
 
 impl Learner for Candle {
-    fn accumulate(&mut self, batch: &Batch, targets: &[f32], dropout_seed: Option<u64>) -> Result<f32> {
+    fn accumulate(&mut self, batch: &Batch, targets: &Targets, dropout_seed: Option<u64>) -> Result<f32> {
         let operations = Operations { weights: &self.weights, device: &self.device };
         let logits = self.network.logits(&operations, batch, dropout_seed)?;
-        let targets = Tensor::from_slice(targets, logits.shape(), &self.device)?;
-        let loss = (log_softmax(&logits)? * targets)?.sum_all()?.neg()?;
+        let like = |values: &[f32], logits: &Tensor| Tensor::from_slice(values, logits.shape(), &self.device);
+        let mut loss = (log_softmax(&logits.classes)? * like(&targets.classes, &logits.classes)?)?.sum_all()?.neg()?;
+        if let Some(tags) = &logits.tags {
+            let softplus = (tags.relu()? + (tags.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
+            let entropy = (softplus - (tags * like(&targets.tags, tags)?)?)?;
+            loss = (loss + (entropy * like(&targets.tag_weights, tags)?)?.sum_all()?)?;
+        }
         let gradients = loss.backward()?;
         for weight in self.learning.iter_mut().flatten() {
             // Some of candle's fused operations drop gradients without a word.

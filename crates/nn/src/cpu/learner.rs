@@ -1,13 +1,13 @@
-//! Training on the CPU: the loss, the gradients and AdamW's state.
+//! Training on the CPU: the gradients and AdamW's state.
 
 use std::borrow::Cow;
 
-use haoping_kernels::{Buffer, Kernels, Precision, softmax, vector};
+use haoping_kernels::{Buffer, Kernels, Precision, vector};
 use rayon::prelude::*;
 
 use super::tape::Pass;
-use super::{Cpu, Storage};
-use crate::{Batch, Learner, Network, Part, Predictor, Result, Role, Step, Values, WeightSpec};
+use super::{Cpu, Storage, loss};
+use crate::{Batch, Learner, Logits, Network, Part, Predictor, Result, Role, Step, Targets, Values, WeightSpec};
 
 /// The vectors follow the network's weights, and hold `None` for the frozen ones.
 pub struct CpuLearner {
@@ -47,24 +47,23 @@ impl Predictor for CpuLearner {
         self.cpu.network()
     }
 
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
+    fn logits(&self, batch: &Batch) -> Result<Logits> {
         self.cpu.logits(batch)
     }
 }
 
 impl Learner for CpuLearner {
-    fn accumulate(&mut self, batch: &Batch, targets: &[f32], dropout_seed: Option<u64>) -> Result<f32> {
+    fn accumulate(&mut self, batch: &Batch, targets: &Targets, dropout_seed: Option<u64>) -> Result<f32> {
         let pass = Pass::learning(&self.cpu);
         let logits = self.cpu.network.logits(&pass, batch, dropout_seed)?;
-        assert_eq!(targets.len(), logits.values().len(), "one target for each review and class");
-        let (mut loss, mut gradient) = (0.0, Buffer::from(logits.values()));
-        for (row, targets) in gradient.chunks_mut(logits.width).zip(targets.chunks(logits.width)) {
-            softmax::logarithms(row);
-            loss -= vector::dot(row, targets);
-            let weight: f32 = targets.iter().sum();
-            row.iter_mut().zip(targets).for_each(|(value, target)| *value = value.exp() * weight - target);
+        let (mut loss, gradient) = loss::of_classes(&logits.classes, &targets.classes);
+        let mut outputs = vec![(logits.classes.node, gradient)];
+        if let Some(tags) = &logits.tags {
+            let (tag_loss, gradient) = loss::of_tags(tags, &targets.tags, &targets.tag_weights);
+            loss += tag_loss;
+            outputs.push((tags.node, gradient));
         }
-        self.sparse_rows.extend(pass.backward(&logits, gradient, &mut self.gradients));
+        self.sparse_rows.extend(pass.backward(outputs, &mut self.gradients));
         self.sparse_rows.sort_unstable();
         self.sparse_rows.dedup();
         Ok(loss)

@@ -2,6 +2,7 @@
 
 mod layers;
 mod learner;
+mod loss;
 mod operations;
 mod pooling;
 mod reshape;
@@ -10,7 +11,7 @@ mod tape;
 use haoping_kernels::{Arena, Buffer, Kernels, Matrix, Multiplier, Packed, Precision};
 use rayon::prelude::*;
 
-use crate::{Batch, Network, Predictor, Result, Role, Values, Weight, WeightSpec};
+use crate::{Batch, Logits, Network, Predictor, Result, Role, Values, Weight, WeightSpec};
 pub use learner::CpuLearner;
 use tape::Pass;
 
@@ -119,7 +120,9 @@ impl Predictor for Cpu {
         &self.network
     }
 
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
-        Ok(self.network.logits(&Pass::predicting(self), batch, None)?.values().to_vec())
+    fn logits(&self, batch: &Batch) -> Result<Logits> {
+        let outputs = self.network.logits(&Pass::predicting(self), batch, None)?;
+        let tags = outputs.tags.map(|tags| tags.values().to_vec());
+        Ok(Logits { classes: outputs.classes.values().to_vec(), tags: tags.unwrap_or_default() })
     }
 }

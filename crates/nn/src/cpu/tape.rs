@@ -99,13 +99,13 @@ impl<'a> Pass<'a> {
         Tensor { data: Rc::new(data), width, node }
     }
 
-    /// Plays the tape backward from `output`, freeing each operation's tensors as it goes. Returns the
+    /// Plays the tape backward from `outputs`, freeing each operation's tensors as it goes. Returns the
     /// rows of the sparse table that may have a gradient.
-    pub fn backward(self, output: &Tensor, gradient: Buffer, weights: &mut [Option<Buffer>]) -> Vec<u32> {
+    pub fn backward(self, outputs: Vec<(Node, Buffer)>, weights: &mut [Option<Buffer>]) -> Vec<u32> {
         let tape = self.tape.map(RefCell::into_inner).unwrap_or_default();
         let mut gradients =
             Gradients { tensors: tape.iter().map(|_| None).collect(), weights, sparse_rows: Vec::new() };
-        gradients.add(output.node, gradient);
+        outputs.into_iter().for_each(|(node, gradient)| gradients.add(node, gradient));
         for (node, backward) in tape.into_iter().enumerate().rev() {
             if let Some(gradient) = gradients.take(Some(node)) {
                 backward(gradient, &mut gradients);

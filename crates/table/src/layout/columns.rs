@@ -86,7 +86,7 @@ impl Chooser<'_> {
         }
         if self.picks.first(Role::Label).is_none() {
             stars?;
-            if self.picks.first(Role::Stars).is_none() {
+            if self.picks.first(Role::Stars).is_none() && !self.options.labels_optional {
                 return Err(Error::NoLabels { file: self.file.to_owned(), headers: self.headers.to_vec() });
             }
         }

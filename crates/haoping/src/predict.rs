@@ -1,0 +1,105 @@
+//! From texts to predictions.
+
+use haoping_nn::Logits;
+use haoping_text::{Clause, Encoded, Status};
+use rayon::prelude::*;
+
+use crate::aspects::tags;
+use crate::excerpts::Excerpts;
+use crate::{Error, Model, Polarity, Prediction, Result, Terms, batching};
+
+/// What the network makes of a text. All is empty unless the status is `Ok`.
+pub(crate) struct Reading {
+    pub status: Status,
+    pub clauses: Vec<Clause>,
+    pub logits: Logits,
+}
+
+impl Reading {
+    fn probabilities(&self) -> Vec<f32> {
+        batching::log_probabilities(&self.logits.classes).map(f32::exp).collect()
+    }
+}
+
+impl Model {
+    /// One prediction for each text, in order. No text's result depends on the others.
+    pub fn predict(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
+        let mut predictions = self.read(texts, |text, reading| {
+            let (aspects, alerts) = tags::decode(text, &reading.clauses, &reading.logits.tags);
+            Prediction { status: reading.status, scores: reading.probabilities(), aspects, alerts, explanation: None }
+        })?;
+        if let Some(terms) = &self.terms {
+            self.add_terms(terms, texts, &mut predictions)?;
+        }
+        Ok(predictions)
+    }
+
+    /// The scores alone.
+    pub(crate) fn probabilities(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<f32>>> {
+        self.read(texts, |_, reading| reading.probabilities())
+    }
+
+    /// What `finish` makes of each text's reading, in order.
+    pub(crate) fn read<T: Send>(
+        &self,
+        texts: &[impl AsRef<str> + Sync],
+        finish: impl Fn(&str, Reading) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
+        let mut finished = Vec::with_capacity(texts.len());
+        for round in self.rounds(&texts, |text| text) {
+            self.install(|| {
+                let readings = self.read_round(round)?;
+                finished.par_extend(round.par_iter().zip(readings).map(|(text, reading)| finish(text, reading)));
+                Ok::<_, Error>(())
+            })?;
+        }
+        Ok(finished)
+    }
+
+    fn read_round(&self, texts: &[&str]) -> Result<Vec<Reading>> {
+        let encode = |text: &&str| {
+            let status = Status::of(text);
+            let encoded = || batching::encode(&self.tokenizer, &self.manifest.text, &self.manifest.network, text);
+            Ok((status, (status == Status::Ok).then(encoded).transpose()?))
+        };
+        let encoded = texts.par_iter().map(encode).collect::<Result<Vec<(Status, Option<Encoded>)>>>()?;
+        let reviews: Vec<_> = encoded.iter().filter_map(|(_, encoded)| encoded.as_ref()).collect();
+        let logits = batching::logits(&*self.predictor, &reviews)?;
+        if !logits.par_iter().all(|logits| logits.classes.iter().chain(&logits.tags).all(|logit| logit.is_finite())) {
+            return Err(Error::NonFiniteScore);
+        }
+        let mut logits = logits.into_iter();
+        let reading = |(status, encoded): (Status, Option<Encoded>)| Reading {
+            status,
+            logits: encoded.as_ref().and_then(|_| logits.next()).unwrap_or_default(),
+            clauses: encoded.map(|encoded| encoded.clauses).unwrap_or_default(),
+        };
+        Ok(encoded.into_iter().map(reading).collect())
+    }
+
+    /// A clause that holds one of the user's terms is scored by itself.
+    fn add_terms(&self, terms: &Terms, texts: &[impl AsRef<str> + Sync], predictions: &mut [Prediction]) -> Result<()> {
+        let find = |(text, prediction): (&_, &Prediction)| {
+            let text: &str = AsRef::as_ref(text);
+            let candidates = if prediction.status == Status::Ok { terms.candidates(text) } else { Vec::new() };
+            let mut excerpts = Excerpts::new(text);
+            candidates.into_iter().map(|candidate| (excerpts.get(&candidate.span).to_owned(), candidate)).collect()
+        };
+        let found: Vec<Vec<_>> = self.install(|| texts.par_iter().zip(&*predictions).map(find).collect());
+        let clauses: Vec<_> = found.iter().flatten().map(|(clause, _)| clause).collect();
+        let mut scores = self.probabilities(&clauses)?.into_iter();
+        let polarities: Vec<_> = self.labels().iter().map(|label| Polarity::of_label(label)).collect();
+        for (found, prediction) in found.iter().zip(predictions) {
+            for ((clause, candidate), scores) in found.iter().zip(&mut scores).filter(|(_, scores)| !scores.is_empty())
+            {
+                let share = |wanted| {
+                    scores.iter().zip(&polarities).filter(|(_, is)| **is == Some(wanted)).map(|(score, _)| score).sum()
+                };
+                candidate.settle(clause, Polarity::ALL.map(share), &mut prediction.aspects);
+            }
+            prediction.aspects.sort_by_key(|mention| mention.start);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! One run from rows to a saved model.
+
+use std::time::Instant;
+
+use super::checkpoint::{self, State};
+use super::output::Workspace;
+use super::plan::Plan;
+use super::row::TagSources;
+use super::run::Run;
+use super::splits::Splits;
+use super::{Data, Epoch, Event, Observer, Outcome, Settings, record, student};
+use crate::storage::manifest::{FORMAT_VERSION, MANIFEST_FILE, Manifest, Training};
+use crate::storage::{VOCABULARY_FILE, WEIGHTS_FILE, write_text};
+use crate::{LoadOptions, Model, Result, Runtime, Scores};
+
+pub(super) struct Job<'a> {
+    pub settings: &'a Settings,
+    pub runtime: Runtime,
+    pub observer: &'a dyn Observer,
+    pub resume: bool,
+    pub teacher: Option<&'a Model>,
+}
+
+impl Job<'_> {
+    pub fn run(&self, data: Data, tags: TagSources, workspace: Workspace) -> Result<Outcome> {
+        let Self { settings, runtime, observer, .. } = *self;
+        let (splits, plan, state) = runtime.start()?.install(|| self.fit(data, tags, &workspace))?;
+
+        let dev = state.kept.expect("the first epoch is always kept");
+        let scores =
+            |split: &str, data: &str, evaluation| Some(Scores { split: split.into(), data: data.into(), evaluation });
+        // Rows that a teacher labelled show only how well the student agrees with it.
+        let dev_is_taught = splits.dev.examples.iter().any(|example| !example.soft.is_empty());
+        let dev_name = format!(
+            "{}{}",
+            splits.dev.name,
+            if dev_is_taught { ", labelled by the teacher where it had no label" } else { "" }
+        );
+        let mut manifest = Manifest {
+            format_version: FORMAT_VERSION,
+            architecture: settings.architecture.to_string(),
+            labels: splits.train.labels.clone(),
+            text: plan.text,
+            network: plan.network.config().clone(),
+            training: Some(Training {
+                data: splits.train.name.clone(),
+                rows: splits.train.rows(),
+                teacher: self.teacher.map(|teacher| teacher.info().name.clone()),
+                haoping_version: env!("CARGO_PKG_VERSION").into(),
+                settings: record(settings),
+            }),
+            scores: scores("dev", &dev_name, dev.clone()),
+        };
+        let draft = workspace.draft();
+        write_text(&draft.join(VOCABULARY_FILE), &plan.tokenizer.to_json())?;
+        write_text(&draft.join(MANIFEST_FILE), &manifest.to_json())?;
+        let mut test = None;
+        if let Some(rows) = &splits.test {
+            // Through the saved files, so that the figure is the one that `evaluate` will give.
+            let model = Model::open(&draft, &LoadOptions { runtime, ..LoadOptions::default() })?;
+            let evaluation = model
+                .evaluate(rows, |done| observer.event(Event::Scoring { split: "test", done, rows: rows.rows() }))?;
+            manifest.scores = scores("test", &rows.name, evaluation.clone());
+            write_text(&draft.join(MANIFEST_FILE), &manifest.to_json())?;
+            test = Some(evaluation);
+        }
+        workspace.publish()?;
+        Ok(Outcome { history: state.history, dev, test })
+    }
+
+    /// Leaves the best weights in the workspace's draft.
+    fn fit(&self, data: Data, tags: TagSources, workspace: &Workspace) -> Result<(Splits, Plan, State)> {
+        let Self { settings, runtime, observer, .. } = *self;
+        // Rows that come already split are not split further.
+        let test_share = if data.dev.is_some() { 0.0 } else { settings.test_share };
+        let mut splits = Splits::new(data, &Settings { test_share, ..settings.clone() })?;
+        let (plan, origin) =
+            Plan::new(settings, &splits.train, tags.any(), &|download| observer.event(Event::Download(download)))?;
+        let (train, dev) = (&plan.encode_for_training(&mut splits, &tags)?, &plan.encode(&splits.dev, &tags)?);
+        drop(tags);
+        let labels = &splits.train.labels;
+        observer.event(Event::Data { labels, splits: &splits.summary() });
+
+        let identity = record::identity(settings, labels, [train, dev]);
+        let new_learner = |values| runtime.learner(plan.network.clone(), values, settings.freeze_layers);
+        let (learner, state) = if self.resume && workspace.checkpoint().exists() {
+            drop(origin);
+            checkpoint::load(&workspace.checkpoint(), &identity, &plan.network, new_learner)?
+        } else {
+            let started = Instant::now();
+            let initial = plan.initial_weights(origin, settings, train)?;
+            let current = Epoch { setup_seconds: started.elapsed().as_secs_f64(), ..Epoch::default() };
+            workspace.start_afresh()?;
+            (new_learner(initial), State { identity, current, ..State::default() })
+        };
+        let state = Run { settings, labels, train, dev, workspace, observer, learner, state }.finish()?;
+        if self.teacher.is_some() {
+            student::finish(&workspace.draft().join(WEIGHTS_FILE), &plan.network, dev, runtime)?;
+        }
+        Ok((splits, plan, state))
+    }
+}
