@@ -7,6 +7,7 @@ mod evaluate;
 mod options;
 mod predict;
 mod results;
+mod serve;
 mod terminal;
 mod train;
 mod vectors;
@@ -22,6 +23,7 @@ enum Command {
     Analyze(analyze::Args),
     Predict(predict::Args),
     Evaluate(evaluate::Args),
+    Serve(serve::Args),
     Train(Box<train::Args>),
     Distill(Box<distill::Args>),
     Compare(Box<compare::Args>),
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
         Command::Analyze(args) => analyze::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Evaluate(args) => evaluate::run(args),
+        Command::Serve(args) => serve::run(args),
         Command::Train(args) => train::run(*args),
         Command::Distill(args) => distill::run(*args),
         Command::Compare(args) => compare::run(*args),

@@ -2,5 +2,6 @@
 
 mod analyze;
 mod predict;
+mod serve;
 mod support;
 mod train;
