@@ -99,11 +99,14 @@ struct Mark {
     weight: f32,
 }
 
+#[derive(ToSchema)]
+#[schema(value_type = String, content_media_type = "application/octet-stream")]
+struct ReviewFile(Vec<u8>);
+
 /// Files, and the options of `haoping analyze` that go by the same names.
 #[derive(ToSchema)]
 pub struct ReportForm {
-    #[schema(content_media_type = "application/octet-stream")]
-    file: Vec<String>,
+    file: Vec<ReviewFile>,
     /// `zh` or `en`.
     lang: Option<String>,
     since: Option<String>,
