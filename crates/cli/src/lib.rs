@@ -2,8 +2,10 @@
 
 mod analyze;
 mod compare;
+mod completions;
 mod distill;
 mod evaluate;
+mod export;
 mod options;
 mod predict;
 mod results;
@@ -15,6 +17,11 @@ mod vectors;
 use std::ffi::OsString;
 
 use clap::Parser;
+
+// The Python package reads its keyword arguments with these.
+pub use options::{ColumnOptions, Lang, RuntimeOptions};
+pub use train::settings::{OF_A_NEW_NETWORK, SettingsOptions};
+pub use train::{RunOptions, architecture_parser};
 
 /// Sentiment analysis of Chinese e-commerce reviews.
 #[derive(Parser)]
@@ -28,6 +35,8 @@ enum Command {
     Distill(Box<distill::Args>),
     Compare(Box<compare::Args>),
     Vectors(vectors::Args),
+    Export(export::Args),
+    Completions(completions::Args),
 }
 
 const DONE: u8 = 0;
@@ -45,6 +54,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Distill(args) => distill::run(*args),
         Command::Compare(args) => compare::run(*args),
         Command::Vectors(args) => vectors::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Completions(args) => completions::run(args),
     };
     match outcome {
         Err(error) if !is_closed_pipe(&error) => {

@@ -46,5 +46,6 @@ pub use model::{BUILTIN_NAME, LoadOptions, Model, ModelInfo};
 pub use polarity::Polarity;
 pub use prediction::Prediction;
 pub use runtime::{Device, Precision, Runtime};
+pub use storage::export::export;
 pub use storage::manifest::Scores;
 pub use stream::Scored;

@@ -1,5 +1,6 @@
 //! Models on disk: haoping's own folders, and Hugging Face's.
 
+pub(crate) mod export;
 pub(crate) mod huggingface;
 pub(crate) mod manifest;
 pub(crate) mod tensors;
