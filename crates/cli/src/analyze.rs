@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use haoping_report::stats::{MIN_REVIEWS, Share};
+use haoping_report::stats::MIN_REVIEWS;
 use haoping_report::{Options, REPORT_FILE, SUMMARY_FILE, Scope, Step, Summary, WORKBOOK_FILE};
 use haoping_table::{NaiveDate, Purpose, Source};
 
+use crate::evaluate::percent;
 use crate::options::{ColumnOptions, Lang, ModelOptions};
 use crate::terminal;
 
@@ -37,6 +38,9 @@ pub struct Args {
     /// How the reviews were collected
     #[arg(long, value_enum, default_value = "auto")]
     collected: Collected,
+    /// Mark the words that drove the verdict in each review that the report quotes
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     model: ModelOptions,
     #[command(flatten)]
@@ -65,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             Collected::Together => haoping_report::Collected::Together,
             Collected::ByRating => haoping_report::Collected::ByRating,
         },
+        explain: args.explain,
         read: args.columns.read_options(Purpose::Analyze),
     };
     let mut bar = None;
@@ -96,6 +101,10 @@ fn default_output(input: Option<&Path>) -> PathBuf {
 fn lines(summary: &Summary, folder: &Path) -> Vec<(&'static str, String)> {
     let found = &summary.findings;
     let mut lines = vec![("Columns", columns(summary)), ("Rows", rows(summary)), ("Text", sentiment(summary))];
+    lines.extend(alerts(summary));
+    for issue in found.issues.iter().flat_map(|issues| &issues.ranked).take(3) {
+        lines.push(("Issue", format!("{}: {} of the reviews", issue.found.name.english, issue.found.count.len())));
+    }
     if found.collection.by_rating {
         let said = "treated as collected one rating at a time, so no trend or ranking (if not: --collected together)";
         lines.push(("Caution", said.to_owned()));
@@ -104,26 +113,40 @@ fn lines(summary: &Summary, folder: &Path) -> Vec<(&'static str, String)> {
         lines.push(("Caution", said.to_owned()));
     }
     if let Some(stars) = found.stars.as_ref().filter(|stars| stars.model_in_doubt) {
-        let opposed = percent(&stars.opposed_by_model);
+        let opposed = percent(stars.opposed_by_model.share.unwrap_or_default());
         lines.push((
             "Caution",
-            format!("the model opposes {opposed} of the high and low ratings; it may misread these"),
+            format!("the model opposes {opposed}% of the high and low ratings; it may misread these"),
         ));
     }
     for rise in found.trend.iter().flat_map(|trend| &trend.rises) {
-        let (share, usual) = (percent(&rise.negative), 100.0 * rise.usual_share);
+        let (share, usual) = (percent(rise.negative.share.unwrap_or_default()), percent(rise.usual_share));
         let (first, last) = (rise.first_period, rise.last_day);
-        lines.push(("Rise", format!("{share} negative from {first} to {last}, against {usual:.1}% before")));
+        lines.push(("Rise", format!("{share}% negative from {first} to {last}, against {usual}% before")));
     }
     let products = found.products.iter().flat_map(|products| &products.listed);
     for product in products.filter(|product| product.worse_than_others).take(3) {
-        let (share, others) = (percent(&product.negative), 100.0 * product.others_share);
-        lines.push(("Product", format!("{share} negative, against {others:.1}% for the others: {}", product.name)));
+        let (share, others) = (percent(product.negative.share.unwrap_or_default()), percent(product.others_share));
+        lines.push(("Product", format!("{share}% negative, against {others}% for the others: {}", product.name)));
     }
     lines.push(("Answer", format!("{} of the reviews", found.attention.to_answer.len())));
     let report = folder.join(REPORT_FILE);
     lines.push(("Wrote", format!("{}, with {WORKBOOK_FILE} and {SUMMARY_FILE} beside it", report.display())));
     lines
+}
+
+fn alerts(summary: &Summary) -> Vec<(&'static str, String)> {
+    const NAMED: usize = 10;
+    let Some(alerts) = &summary.findings.alerts else {
+        return vec![("Alerts", "not checked: this model cannot find dangers or threats of legal action".to_owned())];
+    };
+    let kinds = [("Danger", &alerts.danger.rows), ("Legal", &alerts.legal.rows)].into_iter();
+    let lines = kinds.filter(|(_, rows)| !rows.is_empty()).map(|(label, rows)| {
+        let named: Vec<String> = rows.iter().take(NAMED).map(|row| format!("#{row}")).collect();
+        let more = if rows.len() > NAMED { " and more" } else { "" };
+        (label, format!("{} of the reviews: {}{more}", rows.len(), named.join(", ")))
+    });
+    lines.collect()
 }
 
 fn columns(summary: &Summary) -> String {
@@ -151,14 +174,10 @@ fn sentiment(summary: &Summary) -> String {
     let found = &summary.findings;
     let shares_hold = !found.collection.by_rating && found.counted.analysed.len() >= MIN_REVIEWS;
     let known = found.sentiment.by_polarity().into_iter();
-    let known = known.filter(|(polarity, _)| summary.model.has_neutral || *polarity != haoping::Polarity::Neutral);
+    let known = known.filter(|(polarity, _)| summary.model.has(*polarity));
     let shown = known.map(|(polarity, share)| {
-        let percent = if shares_hold { format!(" ({})", percent(share)) } else { String::new() };
-        format!("{} {}{percent}", share.count.len(), polarity.as_str())
+        let percent = share.share.filter(|_| shares_hold).map(|share| format!(" ({}%)", percent(share)));
+        format!("{} {}{}", share.count.len(), polarity.as_str(), percent.unwrap_or_default())
     });
     shown.collect::<Vec<_>>().join(", ")
-}
-
-fn percent(share: &Share) -> String {
-    format!("{:.1}%", 100.0 * share.share.unwrap_or(0.0))
 }

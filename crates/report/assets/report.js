@@ -2,13 +2,14 @@
 (() => {
   "use strict";
   const PAGE = 50;
+  const ALERTS = ["danger", "legal"];
   const byId = (id) => document.getElementById(id);
-  const [drawer, filter, list, more, search] =
-    ["drawer", "filter", "drawer-list", "drawer-more", "search"].map(byId);
+  const [drawer, filter, topic, list, more, search] =
+    ["drawer", "filter", "topic", "drawer-list", "drawer-more", "search"].map(byId);
   const wording = drawer.dataset;
 
   let data; // Parsed at the first click, so that a large report opens at once.
-  let figure = { size: 0, reviews: [], word: "" };
+  let figure = { size: 0, reviews: [], word: "", topic: "" };
   let matches = [];
   let terms = [];
 
@@ -22,18 +23,50 @@
     return node;
   }
 
-  function highlighted(text) {
-    const words = [figure.word, ...terms].filter(Boolean);
-    const folded = fold(text);
-    const parts = [];
-    let done = 0;
-    for (let at = 0; at < text.length; at++) {
-      const word = at >= done && words.find((word) => folded.startsWith(word, at));
-      if (!word) continue;
-      parts.push(text.slice(done, at), element("mark", "", text.slice(at, at + word.length)));
-      done = at + word.length;
+  function highlighted({ t: text, c: clauses = [], r: reasons = [] }) {
+    const [CLAUSE, REASON, WORD] = [1, 2, 4];
+    const styles = new Uint8Array(text.length);
+    const paint = (style, start, end) => {
+      for (let at = start; at < end; at++) styles[at] |= style;
+    };
+    // The data counts code points, and a string counts UTF-16 units.
+    const characters = [...text];
+    const units = (points) => characters.slice(0, points).join("").length;
+    // The start of a key stands for all of an aspect's issues.
+    const marked = topic.value || figure.topic;
+    for (const [key, start, end] of clauses) {
+      if (marked ? key.startsWith(marked) : ALERTS.includes(key)) paint(CLAUSE, units(start), units(end));
     }
-    return [...parts, text.slice(done)];
+    for (const [start, end] of reasons) paint(REASON, units(start), units(end));
+    const folded = fold(text);
+    for (const word of [figure.word, ...terms].filter(Boolean)) {
+      for (let at = -1; (at = folded.indexOf(word, at + 1)) >= 0; ) paint(WORD, at, at + word.length);
+    }
+
+    const parts = [];
+    for (let start = 0, end = 0; start < text.length; start = end) {
+      while (styles[end] === styles[start]) end++;
+      const style = styles[start];
+      const run = style & REASON ? element("b", "reason", text.slice(start, end)) : text.slice(start, end);
+      parts.push(style & (CLAUSE | WORD) ? element("mark", style & WORD ? "" : "clause", run) : run);
+    }
+    return parts;
+  }
+
+  function topicsOf(review) {
+    const keys = [...(review.c ?? []), ...(review.f?.c ?? [])].map(([key]) => key);
+    return [...new Set(keys)].filter((key) => key in data.topics);
+  }
+
+  // Offers the alerts and issues that the open reviews have, commonest first.
+  function offerTopics() {
+    const counts = new Map();
+    for (const key of figure.reviews.flatMap(topicsOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+    // The counts of a sample would be taken for the file's.
+    const label = (key, count) => data.topics[key] + (figure.reviews.length < figure.size ? "" : ` (${count})`);
+    const options = [...counts].sort((a, b) => b[1] - a[1]).map(([key, count]) => new Option(label(key, count), key));
+    topic.replaceChildren(new Option(wording.anyTopic, ""), ...options);
+    topic.hidden = counts.size === 0;
   }
 
   function tag(verdict, prefix = "") {
@@ -42,7 +75,8 @@
   }
 
   // The keys are those of `Quote` in src/page/quote.rs.
-  function card({ n: row, t: text, v: verdict, s: stars, d: date, p: product, f: followUp }) {
+  function card(review) {
+    const { n: row, v: verdict, s: stars, d: date, p: product, f: followUp } = review;
     const header = element("header", "", tag(verdict));
     if (stars) header.append(element("span", "stars", `${stars}★`));
     if (date) header.append(element("span", "", date));
@@ -51,11 +85,14 @@
       header.lastChild.title = data.products[product];
     }
     header.append(element("span", "row", `#${row}`));
-    const card = element("article", "review", header, element("p", "", ...highlighted(text)));
+    const card = element("article", "review", header, element("p", "", ...highlighted(review)));
     if (followUp) {
-      const label = tag(followUp[1], `${wording.followUp} · `);
-      card.append(element("p", "follow-up", label, ...highlighted(followUp[0])));
+      const label = tag(followUp.v, `${wording.followUp} · `);
+      card.append(element("p", "follow-up", label, ...highlighted(followUp)));
     }
+    const named = (key) => element("span", `tag ${ALERTS.includes(key) ? "urgent" : "neutral"}`, data.topics[key]);
+    const tags = topicsOf(review).map(named);
+    if (tags.length) card.append(element("div", "topics", ...tags));
     return card;
   }
 
@@ -63,7 +100,7 @@
     if (/^#\d+$/.test(term)) return term === `#${review.n}`;
     // Only on request: a title that boasts of being quiet must not count as a review that says it.
     if (term.startsWith("@") && fold(data.products[review.p] ?? "").includes(term.slice(1))) return true;
-    review.folded ??= fold([review.t, review.f?.[0]].join("\n"));
+    review.folded ??= fold([review.t, review.f?.t].join("\n"));
     return review.folded.includes(term);
   }
 
@@ -75,10 +112,12 @@
 
   function refresh() {
     terms = fold(filter.value).split(/\s+/).filter(Boolean);
-    matches = figure.reviews.filter((review) => terms.every((term) => hasTerm(review, term)));
+    const hasTopic = (review) => !topic.value || topicsOf(review).includes(topic.value);
+    matches = figure.reviews.filter((review) => hasTopic(review) && terms.every((term) => hasTerm(review, term)));
     const counts = { all: figure.size, held: figure.reviews.length, found: matches.length };
+    const narrowed = terms.length || topic.value;
     const sentence =
-      wording.count + (counts.held < counts.all ? wording.sample : "") + (terms.length ? wording.matches : "");
+      wording.count + (counts.held < counts.all ? wording.sample : "") + (narrowed ? wording.matches : "");
     byId("drawer-count").textContent =
       sentence.replace(/\{(\w+)\}/g, (_, name) => counts[name].toLocaleString("en"));
     list.replaceChildren();
@@ -86,20 +125,21 @@
     showMore();
   }
 
-  function open(number, { title, word = "" }, query = "") {
+  function open(number, { title, word = "", topic = "" }, query = "") {
     data ??= JSON.parse(byId("data").textContent);
     const [size, steps] = data.figures[number];
     let position = 0;
-    figure = { size, word, reviews: steps.map((step) => data.reviews[(position += step)]) };
+    figure = { size, word, topic, reviews: steps.map((step) => data.reviews[(position += step)]) };
     byId("drawer-title").textContent = title;
     filter.value = query;
+    offerTopics();
     if (!drawer.open) drawer.showModal();
     refresh();
   }
 
   document.addEventListener("click", ({ target }) => {
     const clicked = target.closest("[data-figure]");
-    if (clicked) open(clicked.dataset.figure, clicked.dataset);
+    if (clicked) open(clicked.dataset.figure, { ...clicked.closest("[data-topic]")?.dataset, ...clicked.dataset });
     // The backdrop reports the dialog itself as its target.
     else if (target === drawer || target.id === "close") drawer.close();
   });
@@ -108,5 +148,6 @@
     open(search.dataset.all, search.dataset, search.elements[0].value);
   });
   filter.addEventListener("input", refresh);
+  topic.addEventListener("change", refresh);
   more.addEventListener("click", showMore);
 })();

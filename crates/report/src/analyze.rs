@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use haoping::Prediction;
 use haoping_table::{OutputFile, Purpose, ReadOptions, Review, Reviews, Source, WorkbookWriter};
 
 use crate::entry::{Entry, FollowUp, Reviewed, Verdict};
 use crate::outputs::{NewFolders, Outputs};
+use crate::page::{Page, Reasons};
 use crate::repeats::Repeats;
 use crate::stats::Findings;
 use crate::summary::{GENERATOR, Rows, Summary};
+use crate::topic::Clause;
 use crate::workbook::ResultColumns;
-use crate::{Classifier, Collected, Error, Language, Result, Scope, page};
+use crate::{Classifier, Collected, Error, Language, ModelCard, Result, Scope};
 
 /// Batches grow to keep every core busy in a fast model, and stay small so that a slow one shows
 /// progress. No score depends on its batch.
@@ -29,6 +32,8 @@ pub struct Options {
     pub language: Language,
     pub scope: Scope,
     pub collected: Collected,
+    /// Marks the words that drove the verdict in each review that the page quotes.
+    pub explain: bool,
     /// Which columns to read, where they cannot be found.
     pub read: ReadOptions,
 }
@@ -58,7 +63,7 @@ pub fn analyze(
     let results = ResultColumns::new(options.language, &card, reviews.columns());
     let sheet = options.language.pick("评价", "Reviews");
     let mut workbook = WorkbookWriter::new(&mut outputs.workbook, sheet, reviews.headers(), &results.headers())?;
-    let mut ledger = Ledger::new(&options.scope);
+    let mut ledger = Ledger::new(&options.scope, &card);
     let mut batch_rows = FIRST_BATCH_ROWS;
     loop {
         let started = Instant::now();
@@ -68,10 +73,10 @@ pub fn analyze(
         }
         let texts: Vec<&str> = batch.iter().map(|review| review.text.as_str()).collect();
         let follow_ups: Vec<&str> = batch.iter().filter_map(|r| r.follow_up.as_deref()).collect();
-        let mut later_verdicts = model.classify(&follow_ups)?.into_iter();
-        for (review, verdict) in batch.iter().zip(model.classify(&texts)?) {
-            let later = review.follow_up.as_ref().and_then(|_| later_verdicts.next());
-            let entry = ledger.add(review, verdict, later);
+        let mut later_predictions = model.classify(&follow_ups)?.into_iter();
+        for (review, prediction) in batch.iter().zip(model.classify(&texts)?) {
+            let later = review.follow_up.as_ref().and_then(|_| later_predictions.next());
+            let entry = ledger.add(review, &prediction, later.as_ref());
             workbook.write_row(&review.cells, &results.cells(entry))?;
         }
         progress(Step::Scored { rows: ledger.reviewed.entries.len(), input: reviews.progress() });
@@ -87,7 +92,7 @@ pub fn analyze(
     options.scope.check_found(&reviewed)?;
 
     progress(Step::Writing);
-    let sum_up = || Findings::new(&reviewed, &options.scope, options.collected);
+    let sum_up = || Findings::new(&reviewed, &card, &options.scope, options.collected);
     let (findings, packed) = model.install(|| rayon::join(sum_up, || workbook.finish()));
     packed?;
     let summary = Summary {
@@ -102,9 +107,25 @@ pub fn analyze(
     };
     let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
     write(&mut outputs.summary, &(json + "\n"))?;
-    write(&mut outputs.report, &page::draw(&summary, &reviewed, options.language)?)?;
+    let page = Page::new(&summary, &reviewed, options.language);
+    let reasons = if options.explain { explain(model, &page.quoted()?)? } else { Reasons::new() };
+    write(&mut outputs.report, &page.draw(reasons)?)?;
     outputs.commit()?;
     Ok(summary)
+}
+
+fn explain(model: &impl Classifier, entries: &[&Entry]) -> Result<Reasons> {
+    let texts =
+        entries.iter().flat_map(|entry| [&*entry.text, entry.follow_up.as_ref().map_or("", |later| &later.text)]);
+    let texts: Vec<&str> = texts.collect();
+    let mut predictions = model.classify(&texts)?;
+    model.explain(&texts, &mut predictions)?;
+    let mut spans = predictions.into_iter().map(|prediction| {
+        let mut marks = prediction.explanation.unwrap_or_default();
+        marks.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        marks.iter().map(|mark| mark.start..mark.end).collect()
+    });
+    Ok(entries.iter().map(|entry| (entry.row, std::array::from_fn(|_| spans.next().unwrap_or_default()))).collect())
 }
 
 /// Flushes, so that a full disk shows before any of the three files takes its place.
@@ -116,6 +137,7 @@ fn write(file: &mut OutputFile, text: &str) -> Result<()> {
 /// Turns scored rows into entries.
 struct Ledger<'a> {
     scope: &'a Scope,
+    card: &'a ModelCard,
     reviewed: Reviewed,
     repeats: Repeats,
     /// Each product's index, and whether it is in scope.
@@ -124,29 +146,35 @@ struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    fn new(scope: &'a Scope) -> Self {
+    fn new(scope: &'a Scope, card: &'a ModelCard) -> Self {
         Self {
             scope,
-            reviewed: Reviewed::default(),
+            card,
+            reviewed: Reviewed { taxonomy: card.taxonomy.clone(), ..Reviewed::default() },
             repeats: Repeats::default(),
             products: HashMap::new(),
             current_file: None,
         }
     }
 
-    fn add(&mut self, review: &Review, verdict: Verdict, later: Option<Verdict>) -> &Entry {
+    fn add(&mut self, review: &Review, prediction: &Prediction, later: Option<&Prediction>) -> &Entry {
         let source = self.source(&review.place.file);
         let product = review.product.as_deref().map(|name| self.product(name));
         let wanted = product.map_or_else(|| self.scope.has_product(None), |(_, wanted)| wanted);
         let date = review.date.map(|date| date.day);
-        let follow_up = review.follow_up.as_deref().zip(later);
-        let follow_up = follow_up.map(|(text, verdict)| Box::new(FollowUp { text: text.into(), verdict }));
+        let ModelCard { labels, taxonomy, .. } = self.card;
+        let verdict = Verdict::new(prediction, labels);
+        let follow_up = review.follow_up.as_deref().zip(later).map(|(text, later)| {
+            let (verdict, clauses) = (Verdict::new(later, labels), Clause::all(later, taxonomy));
+            Box::new(FollowUp { text: text.into(), verdict, clauses })
+        });
 
         let entries = &mut self.reviewed.entries;
         let original = self.repeats.original_of(review, verdict.status, entries.len());
         // The copy may have been collected later, after the buyer had more to say.
         if let Some(original) = original
-            && entries[original].follow_up.is_none()
+            && let Some(later) = &follow_up
+            && entries[original].follow_up.as_ref().is_none_or(|known| later.has_alert() && !known.has_alert())
         {
             entries[original].follow_up.clone_from(&follow_up);
         }
@@ -155,6 +183,7 @@ impl<'a> Ledger<'a> {
             source,
             text: review.text.as_str().into(),
             verdict,
+            clauses: Clause::all(prediction, taxonomy),
             follow_up,
             stars: review.stars,
             date,

@@ -1,17 +1,20 @@
 //! What the report needs of a model.
 
-use haoping::{Model, Polarity, Prediction};
+use haoping::{Model, Polarity, Prediction, Taxonomy};
 use serde::Serialize;
 
-use crate::{Error, Result, Verdict};
+use crate::{Error, Result};
 
-/// A [`Model`], or any other source of verdicts.
+/// A [`Model`], or any other source of predictions.
 pub trait Classifier: Sync {
     /// Fails for a model whose labels are not polarities.
     fn card(&self) -> Result<ModelCard>;
 
-    /// One verdict for each text, in order.
-    fn classify(&self, texts: &[&str]) -> Result<Vec<Verdict>>;
+    /// One prediction for each text, in order, with its scores in the order of the card's `labels`.
+    fn classify(&self, texts: &[&str]) -> Result<Vec<Prediction>>;
+
+    /// Fills in the explanations of what `classify` made of `texts`.
+    fn explain(&self, texts: &[&str], predictions: &mut [Prediction]) -> Result<()>;
 
     /// Runs parallel work on the threads that the user allowed the model.
     fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
@@ -24,9 +27,21 @@ pub struct ModelCard {
     pub name: String,
     pub hash: String,
     pub architecture: String,
-    pub has_neutral: bool,
+    #[serde(skip)]
+    pub labels: Vec<Polarity>,
+    /// The aspects and issues that it finds, which may be none.
+    #[serde(skip)]
+    pub taxonomy: Taxonomy,
+    /// A model that does not gives no all-clear.
+    pub finds_alerts: bool,
     pub trained_on: Option<String>,
     pub scores: Option<Accuracy>,
+}
+
+impl ModelCard {
+    pub fn has(&self, label: Polarity) -> bool {
+        self.labels.contains(&label)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,7 +62,9 @@ impl Classifier for Model {
             name: info.name,
             hash: info.hash,
             architecture: info.architecture,
-            has_neutral: polarities(self.labels())?.contains(&Polarity::Neutral),
+            labels: polarities(self.labels())?,
+            taxonomy: self.taxonomy().clone(),
+            finds_alerts: self.finds_alerts(),
             trained_on: info.trained_on,
             scores: info.scores.map(|scores| Accuracy {
                 split: scores.split,
@@ -60,9 +77,12 @@ impl Classifier for Model {
         })
     }
 
-    fn classify(&self, texts: &[&str]) -> Result<Vec<Verdict>> {
-        let polarities = polarities(self.labels())?;
-        Ok(self.predict(texts)?.iter().map(|prediction| verdict(prediction, &polarities)).collect())
+    fn classify(&self, texts: &[&str]) -> Result<Vec<Prediction>> {
+        Ok(self.predict(texts)?)
+    }
+
+    fn explain(&self, texts: &[&str], predictions: &mut [Prediction]) -> Result<()> {
+        Ok(Model::explain(self, texts, predictions)?)
     }
 
     fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
@@ -76,31 +96,20 @@ fn polarities(labels: &[String]) -> Result<Vec<Polarity>> {
     known.filter(two_sided).ok_or_else(|| Error::NotSentiment { labels: labels.join(", ") })
 }
 
-fn verdict(prediction: &Prediction, polarities: &[Polarity]) -> Verdict {
-    let score = |wanted| {
-        let scores = prediction.scores.iter().zip(polarities);
-        scores.filter(|(_, polarity)| **polarity == wanted).fold(0.0, |sum, (score, _)| sum + score)
-    };
-    Verdict {
-        status: prediction.status,
-        polarity: prediction.best().map(|best| polarities[best]),
-        positive: score(Polarity::Positive),
-        neutral: score(Polarity::Neutral),
-        negative: score(Polarity::Negative),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use haoping::Status;
 
     use super::*;
+    use crate::entry::Verdict;
 
     #[test]
     fn scores_follow_the_names_of_the_labels_and_not_their_order() {
         let polarities = polarities(&["差评", "好评"].map(String::from)).unwrap();
-        let verdict =
-            verdict(&Prediction { status: Status::Ok, scores: vec![0.75, 0.25], ..Prediction::default() }, &polarities);
+        let verdict = Verdict::new(
+            &Prediction { status: Status::Ok, scores: vec![0.75, 0.25], ..Prediction::default() },
+            &polarities,
+        );
         assert_eq!(verdict.polarity, Some(Polarity::Negative));
         assert_eq!([verdict.positive, verdict.neutral, verdict.negative], [0.25, 0.0, 0.75]);
     }

@@ -2,7 +2,10 @@
 
 use chrono::NaiveDate;
 pub use haoping::Polarity;
+use haoping::{Prediction, Taxonomy};
 use haoping_text::Status;
+
+use crate::topic::{Clause, Topic};
 
 /// What the model made of one text.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,17 +19,28 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn unscored(status: Status) -> Self {
-        Self { status, polarity: None, positive: 0.0, neutral: 0.0, negative: 0.0 }
+    /// `labels` go with the prediction's scores.
+    pub fn new(prediction: &Prediction, labels: &[Polarity]) -> Self {
+        let score = |wanted| {
+            let scores = prediction.scores.iter().zip(labels);
+            scores.filter(|(_, label)| **label == wanted).fold(0.0, |sum, (score, _)| sum + score)
+        };
+        Self {
+            status: prediction.status,
+            polarity: prediction.best().map(|best| labels[best]),
+            positive: score(Polarity::Positive),
+            neutral: score(Polarity::Neutral),
+            negative: score(Polarity::Negative),
+        }
     }
 
-    pub(crate) fn is(&self, polarity: Polarity) -> bool {
+    pub fn is(&self, polarity: Polarity) -> bool {
         self.polarity == Some(polarity)
     }
 
-    /// Called neutral, with negative well ahead of positive. A model that learnt from stars says
-    /// this of many plain complaints, because most three-star reviews are complaints.
-    pub(crate) fn leans_negative(&self) -> bool {
+    /// Called neutral, with negative well ahead of positive. It may be a mild complaint, or a plain
+    /// one if the model learnt that three stars are neutral.
+    pub fn leans_negative(&self) -> bool {
         self.is(Polarity::Neutral) && self.negative >= 0.1 && self.negative > self.positive
     }
 
@@ -53,6 +67,13 @@ pub enum Band {
 pub struct FollowUp {
     pub text: Box<str>,
     pub verdict: Verdict,
+    pub clauses: Box<[Clause]>,
+}
+
+impl FollowUp {
+    pub fn has_alert(&self) -> bool {
+        self.clauses.iter().any(|clause| clause.topic.is_alert())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +84,7 @@ pub struct Entry {
     pub source: usize,
     pub text: Box<str>,
     pub verdict: Verdict,
+    pub clauses: Box<[Clause]>,
     pub follow_up: Option<Box<FollowUp>>,
     pub stars: Option<f32>,
     pub date: Option<NaiveDate>,
@@ -80,6 +102,8 @@ pub struct Reviewed {
     pub products: Vec<String>,
     /// The names of the input files and sheets, without their folders.
     pub sources: Vec<String>,
+    /// What the entries' topics refer to.
+    pub taxonomy: Taxonomy,
 }
 
 impl Entry {
@@ -93,6 +117,44 @@ impl Entry {
 
     pub fn is_analysed(&self) -> bool {
         self.verdict.status == Status::Ok
+    }
+
+    /// Whether the text or the follow-up was analysed.
+    pub fn has_opinion(&self) -> bool {
+        self.is_analysed() || self.later().is_some_and(|later| later.status == Status::Ok)
+    }
+
+    pub fn has_topic(&self, wanted: impl Fn(Topic) -> bool) -> bool {
+        self.all_clauses().any(|(_, clause)| wanted(clause.topic))
+    }
+
+    pub fn has_alert(&self) -> bool {
+        self.has_topic(Topic::is_alert)
+    }
+
+    /// Those of the text and the follow-up, each once. A complaint that names no issue is left out where the
+    /// review names one of the same aspect: 安装太差 before 乱收费 is one complaint, not two.
+    pub fn topics(&self) -> Vec<Topic> {
+        let mut topics: Vec<Topic> = self.all_clauses().map(|(_, clause)| clause.topic).collect();
+        // Backwards, an aspect's named issues come just before the unnamed one.
+        topics.sort_unstable_by(|a, b| b.cmp(a));
+        topics.dedup_by(|topic, kept| match *topic {
+            Topic::Complaint { aspect, issue: None } => kept.complains_of(aspect),
+            _ => topic == kept,
+        });
+        topics.reverse();
+        topics
+    }
+
+    pub fn clauses_about(&self, topic: Topic) -> impl Iterator<Item = &str> {
+        self.all_clauses().filter(move |(_, clause)| clause.topic == topic).map(|(text, clause)| clause.text(text))
+    }
+
+    /// Each with the text that it is part of.
+    fn all_clauses(&self) -> impl Iterator<Item = (&str, &Clause)> {
+        let later = self.follow_up.iter().map(|later| (&*later.text, &later.clauses));
+        let texts = [(&*self.text, &self.clauses)].into_iter().chain(later);
+        texts.flat_map(|(text, clauses)| clauses.iter().map(move |clause| (text, clause)))
     }
 
     pub fn is_complaint(&self) -> bool {
@@ -113,7 +175,7 @@ impl Entry {
 
     /// Errs towards asking: reading one review too many costs less than missing a complaint.
     pub fn needs_answer(&self) -> bool {
-        self.was_unhappy() || self.later().is_some_and(Verdict::sounds_unhappy)
+        self.was_unhappy() || self.later().is_some_and(Verdict::sounds_unhappy) || self.has_alert()
     }
 
     pub fn has_words(&self) -> bool {

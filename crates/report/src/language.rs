@@ -2,7 +2,8 @@
 
 use haoping_text::Status;
 
-use crate::{Polarity, Verdict};
+use crate::Polarity;
+use crate::entry::Verdict;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Language {

@@ -16,14 +16,16 @@ mod repeats;
 mod scope;
 pub mod stats;
 mod summary;
+mod topic;
 mod workbook;
 
 pub use analyze::{Options, Step, analyze};
 pub use classifier::{Accuracy, Classifier, ModelCard};
-pub use entry::{Polarity, Verdict};
+pub use entry::Polarity;
 pub use error::{Error, Result};
 pub use language::Language;
 pub use outputs::{REPORT_FILE, SUMMARY_FILE, WORKBOOK_FILE};
 pub use scope::{Scope, first_day, last_day};
 pub use stats::collection::Collected;
 pub use summary::{ColumnsUsed, Rows, Summary};
+pub use topic::Name;

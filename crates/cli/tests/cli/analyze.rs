@@ -52,6 +52,18 @@ fn options_narrow_the_report_and_put_it_in_english() {
 }
 
 #[test]
+fn a_users_own_issue_is_ranked_and_its_quotes_are_explained() {
+    let folder = folder_with("a.csv", &format!("评价内容\n{}很好，非常满意\n", "豆浆糊底太差了，非常失望\n".repeat(3)));
+    let terms = "[issues.scorching]\nname = '容易糊底'\naspect = 'performance'\nterms = ['糊底']";
+    fs::write(folder.path().join("terms.toml"), terms).unwrap();
+    let printed = succeeds(folder.path(), &["a.csv", "--terms", "terms.toml", "--explain"]);
+    assert!(printed.contains("容易糊底: 3 of the reviews"), "{printed}");
+    let page = fs::read_to_string(folder.path().join("a-report/report.html")).unwrap();
+    let (_, details) = page.split_once(r#"<section id="details">"#).unwrap();
+    assert!(details.contains(r#"<mark class="clause">"#) && details.contains(r#"<b class="reason">"#));
+}
+
+#[test]
 fn escape_codes_in_a_file_do_not_reach_the_terminal() {
     let folder = folder_with("a.csv", "\u{1b}[2J内容,评分\n很好,5\n");
     let printed = succeeds(folder.path(), &["a.csv", "--text-column", "1"]);

@@ -2,12 +2,12 @@
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
 use super::format::{MAX_NAME_CHARS, clip};
-use super::quote::{Quote, tags};
+use super::quote::{Quote, Reasons, tags};
 use crate::Language;
 use crate::entry::Reviewed;
 use crate::stats::Group;
@@ -28,6 +28,8 @@ pub struct Drill {
 #[derive(Serialize)]
 struct Data {
     tags: [(&'static str, &'static str); 5],
+    /// The names of the topics that a review is tagged with and can be filtered by.
+    topics: BTreeMap<String, String>,
     products: Vec<String>,
     /// Newest first.
     reviews: Vec<Quote>,
@@ -47,9 +49,15 @@ impl Drill {
     }
 
     /// Holds only reviews that some figure counts. Safe inside a `<script>` element.
-    pub fn json(&self, reviewed: &Reviewed, language: Language) -> String {
+    pub fn json(
+        &self,
+        reviewed: &Reviewed,
+        language: Language,
+        topics: BTreeMap<String, String>,
+        reasons: &Reasons,
+    ) -> String {
         let groups = self.groups.borrow();
-        let mut sample = Sample::new(reviewed, &groups);
+        let mut sample = Sample::new(reviewed, reasons, &groups);
         let newest: Vec<Vec<u32>> = groups.iter().map(|group| newest(group, NEWEST_PER_FIGURE, reviewed)).collect();
         let by_turns = (0..NEWEST_PER_FIGURE).flat_map(|turn| newest.iter().filter_map(move |n| n.get(turn)));
         for row in by_turns.copied().chain(scattered(reviewed.entries.len())) {
@@ -73,6 +81,7 @@ impl Drill {
         });
         script_json(&Data {
             tags: tags(language),
+            topics,
             products,
             reviews: quotes.into_iter().map(|(_, quote)| quote).collect(),
             figures: figures.collect(),
@@ -98,6 +107,7 @@ fn age(row: u32, reviewed: &Reviewed) -> impl Ord + use<> {
 
 struct Sample<'a> {
     reviewed: &'a Reviewed,
+    reasons: &'a Reasons,
     /// How many figures count each row; zero once it is taken.
     memberships: Vec<u32>,
     quotes: Vec<(u32, Quote)>,
@@ -107,13 +117,14 @@ struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    fn new(reviewed: &'a Reviewed, groups: &[Group]) -> Self {
+    fn new(reviewed: &'a Reviewed, reasons: &'a Reasons, groups: &[Group]) -> Self {
         let mut memberships = vec![0; reviewed.entries.len()];
         for &row in groups.iter().flat_map(Group::indices) {
             memberships[row as usize] += 1;
         }
         Self {
             reviewed,
+            reasons,
             memberships,
             quotes: Vec::new(),
             products: Vec::new(),
@@ -126,7 +137,7 @@ impl<'a> Sample<'a> {
     fn add(&mut self, row: u32) -> bool {
         let memberships = std::mem::take(&mut self.memberships[row as usize]) as usize;
         if memberships > 0 {
-            let mut quote = Quote::new(&self.reviewed.entries[row as usize]);
+            let mut quote = Quote::new(&self.reviewed.entries[row as usize], self.reasons);
             quote.product = quote.product.map(|product| self.product_position(product));
             self.bytes += script_json(&quote).len() + memberships * BYTES_PER_MEMBERSHIP;
             self.quotes.push((row, quote));

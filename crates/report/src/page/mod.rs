@@ -3,9 +3,11 @@
 mod cloud;
 mod drill;
 mod format;
+mod issues;
 mod quote;
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 
 use askama::Template;
 use chrono::{Datelike, NaiveDate};
@@ -19,30 +21,18 @@ use crate::stats::products::{Product, Products};
 use crate::stats::trend::{Rise, Trend};
 use crate::stats::words::Keyword;
 use crate::stats::{Findings, Group, MIN_REVIEWS, Share, Unit};
+use crate::topic::Topic;
 use crate::{Language, Polarity, Result, Summary};
 use drill::Drill;
-use quote::Quote;
+pub use quote::Reasons;
+use quote::{Passage, Quote, Run};
 
-pub fn draw(summary: &Summary, reviewed: &Reviewed, language: Language) -> Result<String> {
-    let mut short_names = HashMap::new();
-    for name in &reviewed.products {
-        *short_names.entry(format::short_name(name)).or_default() += 1;
-    }
-    let page = Page {
-        summary,
-        found: &summary.findings,
-        reviewed,
-        language,
-        zh: language == Language::Chinese,
-        drill: Drill::default(),
-        short_names,
-    };
-    Ok(page.render()?)
-}
+/// The rest of the ranking is folded.
+const OPEN_ISSUES: usize = 10;
 
 #[derive(Template)]
 #[template(path = "report.html")]
-struct Page<'a> {
+pub struct Page<'a> {
     summary: &'a Summary,
     found: &'a Findings,
     reviewed: &'a Reviewed,
@@ -51,6 +41,41 @@ struct Page<'a> {
     drill: Drill,
     /// How many products go by each.
     short_names: HashMap<String, usize>,
+    /// The report numbers of the reviews that have been drawn.
+    quoted: RefCell<BTreeSet<usize>>,
+    /// Absent in a rehearsal.
+    reasons: Option<Reasons>,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(summary: &'a Summary, reviewed: &'a Reviewed, language: Language) -> Self {
+        let mut short_names = HashMap::new();
+        for name in &reviewed.products {
+            *short_names.entry(format::short_name(name)).or_default() += 1;
+        }
+        Self {
+            summary,
+            found: &summary.findings,
+            reviewed,
+            language,
+            zh: language == Language::Chinese,
+            drill: Drill::default(),
+            short_names,
+            quoted: RefCell::default(),
+            reasons: None,
+        }
+    }
+
+    /// The reviews that the page will quote, found by a rehearsal.
+    pub fn quoted(&self) -> Result<Vec<&'a Entry>> {
+        self.render()?;
+        let quoted = self.quoted.borrow();
+        Ok(self.reviewed.entries.iter().filter(|entry| quoted.contains(&entry.row)).collect())
+    }
+
+    pub fn draw(self, reasons: Reasons) -> Result<String> {
+        Ok(Self { reasons: Some(reasons), ..self }.render()?)
+    }
 }
 
 // Askama passes most arguments by reference.
@@ -65,17 +90,37 @@ impl Page<'_> {
 
     /// Must come last in the page, after every `link`.
     fn data(&self) -> String {
-        self.drill.json(self.reviewed, self.language)
+        let json = |reasons| self.drill.json(self.reviewed, self.language, self.topic_names(), reasons);
+        self.reasons.as_ref().map(json).unwrap_or_default()
     }
 
-    /// The clearest of the newest, drawn into the page since a phone's file preview may run no script.
-    fn quotes(&self, group: &Group, most: &usize) -> Vec<Quote> {
-        let newest = drill::newest(group, 8 * most, self.reviewed).into_iter();
+    fn is_explained(&self) -> bool {
+        self.reasons.as_ref().is_some_and(|reasons| !reasons.is_empty())
+    }
+
+    /// Drawn into the page, since a phone's file preview may run no script.
+    fn quote(&self, entry: &Entry) -> Quote {
+        self.quoted.borrow_mut().insert(entry.row);
+        Quote::new(entry, self.reasons.as_ref().unwrap_or(&Reasons::new()))
+    }
+
+    /// The `most` newest, clearest first.
+    fn clearest(&self, group: &Group, most: usize) -> Vec<&Entry> {
+        let newest = drill::newest(group, most, self.reviewed).into_iter();
         let mut recent: Vec<&Entry> = newest.map(|row| &self.reviewed.entries[row as usize]).collect();
         recent.sort_by(|a, b| b.clarity().total_cmp(&a.clarity()));
-        recent.truncate(*most);
-        recent.sort_by_key(|entry| (std::cmp::Reverse(entry.date), entry.row));
-        recent.into_iter().map(Quote::new).collect()
+        recent
+    }
+
+    fn quotes(&self, group: &Group, most: &usize) -> Vec<Quote> {
+        let mut chosen = self.clearest(group, 8 * most);
+        chosen.truncate(*most);
+        chosen.sort_by_key(|entry| (std::cmp::Reverse(entry.date), entry.row));
+        chosen.into_iter().map(|entry| self.quote(entry)).collect()
+    }
+
+    fn excerpt(&self, passage: &Passage, topic: &Option<Topic>) -> Vec<Run> {
+        passage.excerpt(*topic, if topic.is_some() { 90 } else { 140 })
     }
 
     fn tag(&self, verdict: &usize) -> (&'static str, &'static str) {
@@ -146,8 +191,7 @@ impl Page<'_> {
     /// The three polarities with a value for each, or two for a model that has no neutral.
     fn by_polarity<T>(&self, values: [T; 3]) -> Vec<(Polarity, T)> {
         let all = [Polarity::Positive, Polarity::Neutral, Polarity::Negative].into_iter();
-        let known = |(p, _): &(Polarity, T)| *p != Polarity::Neutral || self.summary.model.has_neutral;
-        all.zip(values).filter(known).collect()
+        all.zip(values).filter(|(polarity, _)| self.summary.model.has(*polarity)).collect()
     }
 
     fn shares<'s>(&self, sentiment: &'s Sentiment) -> Vec<(Polarity, &'s Share)> {
@@ -249,10 +293,10 @@ impl Page<'_> {
 
     /// The largest share in the table, which gets the darkest cell.
     fn mix_top(&self, mix: &Mix) -> f64 {
-        let before = mix.period_before.iter().map(|row| (&row.mentions, &row.complaints));
-        let periods = mix.by_period.iter().map(|row| (&row.mentions, &row.complaints));
-        let products = mix.by_product.iter().map(|row| (&row.mentions, &row.complaints));
-        let rows = periods.chain(products).chain(before).chain([(&mix.overall.mentions, &mix.overall.complaints)]);
+        let before = mix.period_before.iter().map(|row| (&row.mentions, &row.reviews));
+        let periods = mix.by_period.iter().map(|row| (&row.mentions, &row.reviews));
+        let products = mix.by_product.iter().map(|row| (&row.mentions, &row.reviews));
+        let rows = periods.chain(products).chain(before).chain([(&mix.overall.mentions, &mix.overall.reviews)]);
         let shares = rows.flat_map(|(parts, all)| parts.iter().map(|part| self.fraction(part, all)));
         shares.fold(0.0, f64::max)
     }

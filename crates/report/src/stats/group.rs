@@ -54,6 +54,19 @@ impl Group {
         split.into_iter().map(Self::from_iter).collect()
     }
 
+    pub(crate) fn union<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut indices: Vec<u32> = groups.into_iter().flat_map(Self::indices).copied().collect();
+        indices.sort_unstable();
+        indices.dedup();
+        Self::from_iter(indices)
+    }
+
+    /// At most `most` members, evenly spread.
+    pub(crate) fn sample(&self, most: usize) -> Self {
+        let taken = self.len().min(most);
+        (0..taken).map(|turn| self.0[turn * self.len() / taken]).collect()
+    }
+
     pub(crate) fn intersect(&self, other: &Self) -> Self {
         let (small, large) = if self.len() <= other.len() { (self, other) } else { (other, self) };
         let shared = small.0.iter().filter(|i| large.0.binary_search(i).is_ok());

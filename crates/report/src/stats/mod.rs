@@ -1,12 +1,15 @@
 //! Everything that the report says, as figures.
 
+pub mod alerts;
 pub mod attention;
 pub mod collection;
 mod group;
+pub mod issues;
 pub mod lengths;
 pub mod mix;
 pub mod overview;
 mod periods;
+mod phrases;
 pub mod products;
 mod significance;
 mod terms;
@@ -18,12 +21,15 @@ use serde::Serialize;
 
 pub use group::{Group, Share};
 pub use periods::Unit;
+pub use phrases::Phrase;
 pub use significance::MIN_REVIEWS;
 
-use crate::Scope;
 use crate::entry::{Entry, Reviewed};
+use crate::{ModelCard, Scope};
+use alerts::Alerts;
 use attention::Attention;
 use collection::{Collected, Collection};
+use issues::Issues;
 use lengths::Lengths;
 use mix::Mix;
 use overview::{Accounting, PeriodBefore, Sentiment, Stars};
@@ -37,6 +43,10 @@ pub struct Findings {
     /// The first and last day among the counted rows.
     pub dates: Option<(NaiveDate, NaiveDate)>,
     pub collection: Collection,
+    /// Absent for a model that does not look for them.
+    pub alerts: Option<Alerts>,
+    /// Absent for a model that knows no aspects.
+    pub issues: Option<Issues>,
     pub sentiment: Sentiment,
     pub stars: Option<Stars>,
     /// Never for a file collected by rating.
@@ -45,7 +55,7 @@ pub struct Findings {
     pub trend: Option<Trend>,
     /// Never for a file collected by rating.
     pub products: Option<Products>,
-    /// Only for a file collected by rating.
+    /// Of words. Only for a file collected by rating, and only if the issues have no mix.
     pub complaint_mix: Option<Mix>,
     pub attention: Attention,
     pub words: Words,
@@ -53,7 +63,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub(crate) fn new(reviewed: &Reviewed, scope: &Scope, collected: Collected) -> Self {
+    pub(crate) fn new(reviewed: &Reviewed, model: &ModelCard, scope: &Scope, collected: Collected) -> Self {
         let entries = &reviewed.entries;
         let all = Group::all(entries);
         let wanted = scope.product_mask(reviewed);
@@ -71,16 +81,22 @@ impl Findings {
         let sentiment = Sentiment::new(analysed, entries, fair);
         let before = dates.and_then(|(_, last)| scope.period_before(last)).map(|(first, last)| {
             let within = |entry: &Entry| entry.date.is_some_and(|d| (first..=last).contains(&d));
-            let rows = of_products.filter(entries, |e| within(e) && e.is_analysed() && !e.repeat);
-            PeriodBefore::new(first, last, rows, entries, &sentiment)
+            ((first, last), of_products.filter(entries, |entry| within(entry) && !entry.repeat))
+        });
+        let issues = (!model.taxonomy.aspects.is_empty())
+            .then(|| Issues::new(rows, before.as_ref().map(|(days, rows)| (*days, rows)), reviewed, fair));
+        let before = before.map(|((first, last), rows)| {
+            PeriodBefore::new(first, last, rows.filter(entries, Entry::is_analysed), entries, &sentiment)
         });
 
         let index = WordIndex::new(analysed, reviewed);
         let words = index.words();
-        let mix = || Mix::new(&sentiment.negative.count, before.as_ref(), &words.complaint_subjects, reviewed);
-        let complaint_mix = (!fair).then(mix).flatten();
+        let mix = || Mix::of_words(&sentiment.negative.count, before.as_ref(), &words.complaint_subjects, reviewed);
+        let complaint_mix = (!fair && issues.as_ref().is_none_or(|issues| issues.mix.is_none())).then(mix).flatten();
         Self {
             dates,
+            alerts: model.finds_alerts.then(|| Alerts::new(rows, entries)),
+            issues,
             stars: Stars::new(rows, entries, fair),
             period_before: before.filter(|_| fair),
             trend: fair.then(|| Trend::new(analysed, entries, &index)).flatten(),

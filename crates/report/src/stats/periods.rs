@@ -1,5 +1,7 @@
 //! Cuts the dated reviews into calendar periods of a length that suits their number.
 
+use std::collections::BTreeMap;
+
 use chrono::{Datelike, Days, Months, NaiveDate};
 use serde::Serialize;
 
@@ -60,6 +62,21 @@ pub struct Periods {
 }
 
 impl Periods {
+    /// The latest months with enough reviews, at most `most`, if there are two and they hold three quarters of the
+    /// dated rows.
+    pub fn full_months(rows: &Group, entries: &[Entry], most: usize) -> Option<Vec<(NaiveDate, Group)>> {
+        let mut months: BTreeMap<NaiveDate, Vec<u32>> = BTreeMap::new();
+        for (row, date) in rows.members(entries).filter_map(|(row, entry)| Some((row, entry.date?))) {
+            months.entry(Unit::Month.start_of(date)).or_default().push(row);
+        }
+        let dated: usize = months.values().map(Vec::len).sum();
+        let full = months.into_iter().rev().filter(|(_, rows)| rows.len() >= MIN_REVIEWS).take(most);
+        let mut full: Vec<_> = full.map(|(start, rows)| (start, Group::from_iter(rows))).collect();
+        full.reverse();
+        let held: usize = full.iter().map(|(_, rows)| rows.len()).sum();
+        (full.len() >= 2 && held * 4 >= dated * 3).then_some(full)
+    }
+
     /// The shortest unit that gives at most `most` periods, half of them with enough reviews to
     /// judge; failing that, the unit with most such periods. `None` with fewer than two.
     pub fn cut(rows: &Group, entries: &[Entry], most: usize) -> Option<Self> {

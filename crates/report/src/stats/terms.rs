@@ -31,6 +31,18 @@ pub fn names_a_subject(term: &str) -> bool {
     term.chars().count() > 1 && !NO_SUBJECT.contains(term)
 }
 
+/// Not where it would drop a negation (不/解决问题), nor on a word that leans on the one before.
+pub fn can_start_a_phrase(word: &str, before: Option<&str>) -> bool {
+    !is_stop_word(word)
+        && !before.is_some_and(|before| NEGATIONS.contains(&before))
+        && !["但", "但是", "可是", "不过", "却", "结果", "完", "不了"].contains(&word)
+}
+
+/// A phrase that stops at 的, 不 or 太 has been cut short.
+pub fn can_end_a_phrase(word: &str) -> bool {
+    word == "不了" || !(is_stop_word(word) || NEGATIONS.contains(&word) || LINKING.contains(word))
+}
+
 pub fn for_each_term(review: &str, mut visit: impl FnMut(&str)) {
     let cleaned = clean(review);
     let masked = private::mask(cleaned.text());

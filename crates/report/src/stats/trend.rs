@@ -60,10 +60,9 @@ impl Trend {
         let with_baselines: Vec<_> = periods.iter().zip(baselines).collect();
         let runs = with_baselines.chunk_by(|a, b| a.0.unusual_rise == b.0.unusual_rise);
         let rises = runs.filter(|run| run[0].0.unusual_rise).map(|run| {
-            let mut complaints: Vec<u32> = run.iter().flat_map(|(p, _)| p.negative.count.indices()).copied().collect();
-            complaints.sort_unstable();
+            let complaints = Group::union(run.iter().map(|(period, _)| &period.negative.count));
             let of = run.iter().map(|(period, _)| period.analysed.len()).sum();
-            let negative = Share::new(Group::from_iter(complaints), of);
+            let negative = Share::new(complaints, of);
             Rise {
                 first_period: run[0].0.start,
                 last_period: run[run.len() - 1].0.start,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::page::{MARKUP, run_with_a_sample, run_with_markup};
 use crate::support::*;
+use crate::tagger::Tagger;
 
 /// Opens the report in a frame `width` wide, and returns what `steps`, a function body in
 /// JavaScript, returns. `harness.html` defines the helpers that it may use.
@@ -58,12 +59,12 @@ fn every_number_opens_as_many_reviews_as_it_says() {
         one(".tile.negative .figure").click();
         const firstPage = all('#drawer .review').length;
         while (!one('#drawer-more').hidden) one('#drawer-more').click();
-        const tags = all('#drawer .tag').map((tag) => tag.textContent);
+        const tags = all('#drawer header .tag').map((tag) => tag.textContent);
         one('#close').click();
         return [numbers.length > 40, wrong.length, firstPage, tags.length, [...new Set(tags)], one('#drawer').open];"#;
     let rows = eventful_shop();
     let complaints = rows.iter().filter(|row| row.stars <= 2).count();
-    let seen = drive(&Run::of(&csv(&rows)), 1200, steps);
+    let seen = drive(&Tagger::run(&csv(&rows)), 1200, steps);
     assert_eq!(seen, json!([true, 0, 50, complaints, ["负面"], false]));
 }
 
@@ -79,6 +80,26 @@ fn a_word_is_marked_in_its_reviews_and_search_finds_any_spelling() {
     let found = json!(["连不上WiFi，失望"]);
     let seen = drive(&Run::of(&csv(&rows)), 1200, steps);
     assert_eq!(seen, json!([["噪音"], found, "WiFi", found, [], 50]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn an_issue_marks_its_clauses_and_narrows_any_list() {
+    let mut rows = eventful_shop();
+    rows[..20].iter_mut().for_each(|row| row.text = "😀好看，到处漏水，噪音很大，失望".to_owned());
+    let steps = r#"
+        const marks = () => [...new Set(all('#drawer mark').map((mark) => mark.textContent))];
+        all('#issues .name button')[1].click();
+        const ofIssue = marks();
+        one(".aspects .positive[data-topic='p8.'] button").click();
+        const ofPraise = marks();
+        one(".tile.negative .figure").click();
+        const unmarked = marks();
+        one('#topic').selectedIndex = 2;
+        one('#topic').dispatchEvent(new Event("change"));
+        return [ofIssue, ofPraise, unmarked, one('#topic').selectedOptions[0].text, all('#drawer .review').length, marks()];"#;
+    let seen = drive(&Tagger::run(&csv(&rows)), 1200, steps);
+    assert_eq!(seen, json!([["到处漏水"], ["😀好看"], [], "漏水、漏液 (20)", 20, ["到处漏水"]]));
 }
 
 #[test]
@@ -108,11 +129,11 @@ fn nothing_sticks_out_of_a_phones_screen() {
     let mut rows = eventful_shop();
     for row in rows.iter_mut().filter(|row| row.product == "乙") {
         row.product = "某某牌1.5匹新一级能效变频冷暖自清洁壁挂式空调挂机KFR-35GW/ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-        row.text += &"a".repeat(200);
+        row.text += &format!("起火起诉遥控器{}", "a".repeat(200));
     }
     let steps = "return page.documentElement.scrollWidth - page.documentElement.clientWidth;";
     for collected in [Default::default(), haoping_report::Collected::ByRating] {
         let options = haoping_report::Options { collected, ..Default::default() };
-        assert_eq!(drive(&Run::with(&csv(&rows), options).unwrap(), 360, steps), json!(0));
+        assert_eq!(drive(&Tagger::default().run_with(&csv(&rows), options), 360, steps), json!(0));
     }
 }

@@ -35,11 +35,11 @@ fn a_file_fetched_tab_by_tab_gets_no_trend_ranking_or_intervals() {
     assert!(found.trend.is_none() && found.products.is_none() && found.period_before.is_none());
     assert_eq!((found.sentiment.negative.interval, found.stars.unwrap().mean), (None, None));
     let mix = found.complaint_mix.unwrap();
-    let noise = mix.words.iter().position(|word| word == "噪音").unwrap();
+    let noise = mix.columns.iter().position(|word| word == "噪音").unwrap();
     assert_eq!(mix.by_product.len(), 4);
     let before = mix.period_before.unwrap();
-    assert_eq!((before.key.1, &before.mentions[noise]), (date("2024-06-30"), &before.complaints));
-    assert!(mix.by_product.iter().all(|row| row.mentions[noise] == row.complaints));
+    assert_eq!((before.key.1, &before.mentions[noise]), (date("2024-06-30"), &before.reviews));
+    assert!(mix.by_product.iter().all(|row| row.mentions[noise] == row.reviews));
     assert!(page.find("按评分分别采集").unwrap() < page.find(r#"id="findings""#).unwrap());
 }
 
@@ -81,7 +81,7 @@ fn counts_give_it_away_where_dates_do_not() {
 #[test]
 fn a_file_of_complaints_alone_still_gets_their_mix() {
     let mix = Run::of(&csv(&with_counts([90, 14, 0, 0, 0]))).summary.findings.complaint_mix.unwrap();
-    assert_eq!((mix.words[0].as_str(), mix.overall.mentions[0].len()), ("噪音", 104));
+    assert_eq!((mix.columns[0].as_str(), mix.overall.mentions[0].len()), ("噪音", 104));
 }
 
 #[test]

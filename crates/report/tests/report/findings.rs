@@ -104,6 +104,7 @@ fn each_kind_of_review_lands_in_the_right_lists() {
         (LUKEWARM, 5, "", [0, 0, 0, 0, 0]),
         (PLACEHOLDER, 5, "", [0, 0, 0, 0, 0]),
         (COMPLAINT, 3, "", [1, 0, 0, 0, 0]),
+        (PRAISE, 3, "", [0, 0, 0, 0, 0]),
         (COMPLAINT, 4, "", [1, 0, 1, 0, 0]),
         (MILD_COMPLAINT, 5, "", [1, 0, 0, 0, 0]),
         (LUKEWARM, 3, "", [1, 0, 0, 0, 0]),
@@ -136,6 +137,14 @@ fn a_model_that_often_opposes_the_stars_is_put_in_doubt() {
         (run.page().contains("请先抽查"), run.summary.findings.stars.unwrap().opposed_by_model.share)
     };
     assert_eq!([in_doubt(2), in_doubt(10)], [(false, Some(0.04)), (true, Some(0.2))]);
+}
+
+#[test]
+fn three_stars_with_a_complaint_count_as_negative_and_oppose_nothing() {
+    let complaint = Row { text: COMPLAINT.to_owned(), ..row(3, 0, "甲") };
+    let found = Run::of(&csv(&[vec![row(5, 0, "甲"); 50], vec![complaint; 30]].concat())).summary.findings;
+    let opposed = found.stars.unwrap().opposed_by_model;
+    assert_eq!((found.sentiment.negative.count.len(), opposed.count.len(), opposed.of), (30, 0, 50));
 }
 
 #[test]

@@ -3,7 +3,7 @@ use std::fs;
 use std::path::Path;
 
 use haoping_report::{Error, Options, Result, Scope, Summary, analyze};
-use haoping_table::{ReadOptions, Reviews, Source};
+use haoping_table::Source;
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -29,9 +29,7 @@ fn the_workbook_keeps_every_row_and_value_and_adds_the_results() {
     let second = format!("7,小王,{PLACEHOLDER},5,2024-01-02 10:00:00,{COMPLAINT}");
     let run = Run::of(&format!("{header}\n{first}\n{first}\n{second}\n"));
 
-    let options = ReadOptions { keep_cells: true, ..ReadOptions::default() };
-    let book = Reviews::open(&[Source::Path(run.folder.path().join("reviews.xlsx"))], &options);
-    let book = book.unwrap();
+    let book = run.workbook();
     let added = "报告编号,分析状态,情感倾向,正面概率,中性概率,负面概率,追评倾向,追评转差,与星级矛盾,建议回复,计入统计";
     assert_eq!(book.headers().join(","), format!("{header},{added}"));
     let lines: Vec<String> =

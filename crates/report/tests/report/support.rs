@@ -1,8 +1,9 @@
 use std::fs;
 
 use chrono::{Days, NaiveDate};
-use haoping_report::{Classifier, ModelCard, Options, Polarity, Result, Summary, Verdict, analyze, first_day};
-use haoping_table::Source;
+use haoping::Prediction;
+use haoping_report::{Classifier, ModelCard, Options, Polarity, Result, Summary, analyze, first_day};
+use haoping_table::{ReadOptions, Reviews, Source};
 use haoping_text::Status;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -11,29 +12,35 @@ use tempfile::TempDir;
 pub const PRAISE: &str = "制冷很快，满意";
 pub const COMPLAINT: &str = "噪音很大，失望";
 pub const LUKEWARM: &str = "还没用";
-/// A complaint that a model trained on stars calls neutral.
+/// A complaint so mild that the model calls it neutral.
 pub const MILD_COMPLAINT: &str = "遥控器不太灵";
 pub const PLACEHOLDER: &str = "此用户未填写评价内容";
 
+/// Finds no aspects and no alerts.
 pub struct Keywords;
 
 impl Classifier for Keywords {
     fn card(&self) -> Result<ModelCard> {
-        Ok(ModelCard { name: "keywords".to_owned(), has_neutral: true, ..ModelCard::default() })
+        Ok(ModelCard { name: "keywords".to_owned(), labels: Polarity::ALL.into(), ..ModelCard::default() })
     }
 
-    fn classify(&self, texts: &[&str]) -> Result<Vec<Verdict>> {
-        let verdict = |text: &&str| {
-            let (polarity, [positive, neutral, negative]) = match Status::of(text) {
-                Status::Ok if text.contains("失望") => (Polarity::Negative, [0.0, 0.1, 0.9]),
-                Status::Ok if text.contains("不太灵") => (Polarity::Neutral, [0.1, 0.5, 0.4]),
-                Status::Ok if text.contains("还没用") => (Polarity::Neutral, [0.3, 0.6, 0.1]),
-                Status::Ok => (Polarity::Positive, [0.9, 0.1, 0.0]),
-                other => return Verdict::unscored(other),
+    fn classify(&self, texts: &[&str]) -> Result<Vec<Prediction>> {
+        let predict = |text: &&str| {
+            let status = Status::of(text);
+            let scores = match status {
+                Status::Ok if text.contains("失望") => vec![0.0, 0.1, 0.9],
+                Status::Ok if text.contains("不太灵") => vec![0.1, 0.5, 0.4],
+                Status::Ok if text.contains("还没用") => vec![0.3, 0.6, 0.1],
+                Status::Ok => vec![0.9, 0.1, 0.0],
+                _ => Vec::new(),
             };
-            Verdict { status: Status::Ok, polarity: Some(polarity), positive, neutral, negative }
+            Prediction { status, scores, ..Prediction::default() }
         };
-        Ok(texts.iter().map(verdict).collect())
+        Ok(texts.iter().map(predict).collect())
+    }
+
+    fn explain(&self, _: &[&str], _: &mut [Prediction]) -> Result<()> {
+        unreachable!("no test asks it to")
     }
 }
 
@@ -53,13 +60,36 @@ impl Run {
     }
 
     pub fn from_sources(sources: &[Source], options: Options) -> Result<Self> {
+        Self::by(&Keywords, sources, options)
+    }
+
+    pub fn by(model: &impl Classifier, sources: &[Source], options: Options) -> Result<Self> {
         let folder = TempDir::new().unwrap();
         let options = Options { output: folder.path().to_owned(), ..options };
-        Ok(Self { summary: analyze(sources, &Keywords, &options, |_| ())?, folder })
+        Ok(Self { summary: analyze(sources, model, &options, |_| ())?, folder })
     }
 
     pub fn page(&self) -> String {
         fs::read_to_string(self.folder.path().join("report.html")).unwrap()
+    }
+
+    pub fn section(&self, id: &str) -> String {
+        let page = self.page();
+        let (_, start) = page.split_once(&format!("<section id=\"{id}\">")).unwrap();
+        start.split_once("</section>").unwrap().0.to_owned()
+    }
+
+    pub fn workbook(&self) -> Reviews {
+        let options = ReadOptions { keep_cells: true, ..ReadOptions::default() };
+        Reviews::open(&[Source::Path(self.folder.path().join("reviews.xlsx"))], &options).unwrap()
+    }
+
+    /// The workbook's cells under `header`.
+    pub fn column(&self, header: &str) -> Vec<String> {
+        let book = self.workbook();
+        let column = book.headers().iter().position(|found| found == header).unwrap();
+        book.map(|review| review.unwrap().cells.get(column).map(|cell| cell.as_text().into()).unwrap_or_default())
+            .collect()
     }
 }
 
