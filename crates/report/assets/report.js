@@ -30,14 +30,14 @@
       for (let at = start; at < end; at++) styles[at] |= style;
     };
     // The data counts code points, and a string counts UTF-16 units.
-    const characters = [...text];
-    const units = (points) => characters.slice(0, points).join("").length;
+    const units = [0];
+    for (const character of text) units.push(units[units.length - 1] + character.length);
     // The start of a key stands for all of an aspect's issues.
     const marked = topic.value || figure.topic;
     for (const [key, start, end] of clauses) {
-      if (marked ? key.startsWith(marked) : ALERTS.includes(key)) paint(CLAUSE, units(start), units(end));
+      if (marked ? key.startsWith(marked) : ALERTS.includes(key)) paint(CLAUSE, units[start], units[end]);
     }
-    for (const [start, end] of reasons) paint(REASON, units(start), units(end));
+    for (const [start, end] of reasons) paint(REASON, units[start], units[end]);
     const folded = fold(text);
     for (const word of [figure.word, ...terms].filter(Boolean)) {
       for (let at = -1; (at = folded.indexOf(word, at + 1)) >= 0; ) paint(WORD, at, at + word.length);

@@ -125,7 +125,7 @@ impl Entry {
     }
 
     pub fn has_topic(&self, wanted: impl Fn(Topic) -> bool) -> bool {
-        self.all_clauses().any(|(_, clause)| wanted(clause.topic))
+        self.all_clauses().any(|clause| wanted(clause.topic))
     }
 
     pub fn has_alert(&self) -> bool {
@@ -135,7 +135,7 @@ impl Entry {
     /// Those of the text and the follow-up, each once. A complaint that names no issue is left out where the
     /// review names one of the same aspect: 安装太差 before 乱收费 is one complaint, not two.
     pub fn topics(&self) -> Vec<Topic> {
-        let mut topics: Vec<Topic> = self.all_clauses().map(|(_, clause)| clause.topic).collect();
+        let mut topics: Vec<Topic> = self.all_clauses().map(|clause| clause.topic).collect();
         // Backwards, an aspect's named issues come just before the unnamed one.
         topics.sort_unstable_by(|a, b| b.cmp(a));
         topics.dedup_by(|topic, kept| match *topic {
@@ -147,14 +147,27 @@ impl Entry {
     }
 
     pub fn clauses_about(&self, topic: Topic) -> impl Iterator<Item = &str> {
-        self.all_clauses().filter(move |(_, clause)| clause.topic == topic).map(|(text, clause)| clause.text(text))
+        let is_about = move |clause: &&Clause| clause.topic == topic;
+        self.passages().filter(move |(_, clauses)| clauses.iter().any(|c| is_about(&c))).flat_map(
+            move |(text, clauses)| {
+                let starts: Vec<usize> = text.char_indices().map(|(byte, _)| byte).collect();
+                let byte = move |character: usize| starts.get(character).copied().unwrap_or(text.len());
+                clauses
+                    .iter()
+                    .filter(is_about)
+                    .map(move |clause| &text[byte(clause.span().start)..byte(clause.span().end)])
+            },
+        )
     }
 
-    /// Each with the text that it is part of.
-    fn all_clauses(&self) -> impl Iterator<Item = (&str, &Clause)> {
-        let later = self.follow_up.iter().map(|later| (&*later.text, &later.clauses));
-        let texts = [(&*self.text, &self.clauses)].into_iter().chain(later);
-        texts.flat_map(|(text, clauses)| clauses.iter().map(move |clause| (text, clause)))
+    fn all_clauses(&self) -> impl Iterator<Item = &Clause> {
+        self.passages().flat_map(|(_, clauses)| clauses)
+    }
+
+    /// The text and the follow-up.
+    fn passages(&self) -> impl Iterator<Item = (&str, &[Clause])> {
+        let later = self.follow_up.iter().map(|later| (&*later.text, &*later.clauses));
+        [(&*self.text, &*self.clauses)].into_iter().chain(later)
     }
 
     pub fn is_complaint(&self) -> bool {

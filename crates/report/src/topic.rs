@@ -107,10 +107,4 @@ impl Clause {
     pub fn span(&self) -> Span {
         self.start as usize..self.end as usize
     }
-
-    pub fn text<'a>(&self, review: &'a str) -> &'a str {
-        let bytes = |text: &str, characters| text.char_indices().nth(characters).map_or(text.len(), |(at, _)| at);
-        let rest = &review[bytes(review, self.span().start)..];
-        &rest[..bytes(rest, self.span().len())]
-    }
 }

@@ -19,6 +19,9 @@ const PHRASES: usize = 5;
 const CHARS: std::ops::RangeInclusive<usize> = 3..=10;
 const SAMPLE_OF_ISSUE: usize = 1500;
 const SAMPLE_OF_FILE: usize = 3000;
+/// Of a sampled review, so many clauses on one topic are read, and so many words of each.
+const CLAUSES_READ: usize = 6;
+const WORDS_READ: usize = 40;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Phrase {
@@ -107,8 +110,9 @@ fn clauses_of(entry: &Entry, topic: Topic) -> impl Iterator<Item = String> {
 /// Each run of whole words that could stand alone, once.
 fn phrases_of(entry: &Entry, topic: Topic) -> Vec<String> {
     let mut phrases = Vec::new();
-    for clause in clauses_of(entry, topic) {
-        let pieces = words(&clause);
+    for clause in clauses_of(entry, topic).take(CLAUSES_READ) {
+        let mut pieces = words(&clause);
+        pieces.truncate(WORDS_READ);
         let is_word = |piece: &Piece| piece.text.chars().all(char::is_alphanumeric);
         for run in pieces.chunk_by(|a, b| is_word(a) && is_word(b) && a.span.end == b.span.start) {
             let starts = |&at: &usize| can_start_a_phrase(run[at].text, run[..at].last().map(|before| before.text));
