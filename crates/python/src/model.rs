@@ -45,6 +45,8 @@ struct Analysis {
     product: Vec<String>,
     #[arg(long, default_value = "auto", value_parser = ["auto", "together", "by-rating"])]
     collected: String,
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     columns: ColumnOptions,
 }
@@ -116,7 +118,7 @@ impl Model {
     }
 
     fn analyze(&self, py: Python, reviews: Vec<Reviews>, output: PathBuf, arguments: Vec<String>) -> PyResult<String> {
-        let Analysis { lang, since, until, product, collected, columns } = parse(arguments)?;
+        let Analysis { lang, since, until, product, collected, explain, columns } = parse(arguments)?;
         let options = haoping_report::Options {
             output,
             language: lang.language(),
@@ -126,6 +128,7 @@ impl Model {
                 "by-rating" => Collected::ByRating,
                 _ => Collected::Auto,
             },
+            explain,
             read: columns.read_options(Purpose::Analyze),
         };
         let (model, sources) = (self.model.clone(), reviews.into_iter().map(Source::from).collect::<Vec<_>>());
