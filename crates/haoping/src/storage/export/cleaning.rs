@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use haoping_text::clean;
 use serde_json::{Value, json};
 
-/// Each costs a pass over the text, so these are only the ones that shops' editors write.
-const ENTITIES: &str = "nbsp lt gt quot apos #34 #39 hellip ldquo rdquo lsquo rsquo mdash ndash middot bull times \
-                        divide plusmn deg yen rarr larr uarr darr omega";
+/// Each costs a pass over the text, so these are only the ones that are common in reviews.
+const ENTITIES: &str = "nbsp lt gt quot apos #34 #39 #183 hellip ldquo rdquo lsquo rsquo mdash ndash middot bull \
+                        times divide plusmn deg yen acute omega rarr larr uarr darr";
 const TAGS: &str = "a b br div em font i img li p span strong u ul";
 const HAN: RangeInclusive<char> = '\u{4E00}'..='\u{9FFF}';
 
