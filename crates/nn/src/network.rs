@@ -52,7 +52,7 @@ pub struct NetworkConfig {
     /// The width of a linear layer before the classifier.
     pub hidden: Option<usize>,
     pub classes: usize,
-    /// After plain vectors, between LSTM layers, and after any pooling but attention.
+    /// Of pairs, after plain vectors, between LSTM layers, and after any pooling but attention.
     pub dropout: f32,
     /// Rows for pairs of neighbouring tokens, after the vocabulary's in the table of plain vectors.
     #[serde(default)]
@@ -257,7 +257,8 @@ impl Network {
         let mut states = match &self.embedding {
             Embedding::Encoder(encoder) => encoder.forward(backend, ids, windows, masks, only_first)?,
             Embedding::Vectors(table) => {
-                let pairs = (config.pairs > 0).then(|| pairs::rows(ids, windows, config.vocabulary(), config.pairs));
+                let pairs = (config.pairs > 0)
+                    .then(|| pairs::rows(ids, windows, config.vocabulary(), config.pairs, masks.next(dropout)));
                 let lookups: Vec<_> = [ids].into_iter().chain(pairs.as_deref()).map(|rows| (*table, rows)).collect();
                 masks.apply(backend, backend.embed(&lookups)?, dropout)?
             }

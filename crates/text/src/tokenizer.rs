@@ -131,30 +131,15 @@ impl Tokenizer {
         }
     }
 
-    pub fn unknown_id(&self) -> u32 {
-        match &self.kind {
-            Kind::Characters(_) | Kind::Words(_) => characters::UNKNOWN,
-            Kind::WordPiece(pieces) => pieces.unknown,
-        }
-    }
-
     /// Text that is longer than a window is read whole, in windows of about equal length that end
     /// where clauses do.
     pub fn encode(&self, text: &str, settings: &TextSettings) -> Result<Encoded, Error> {
-        Ok(self.frame(&self.tokenize(text, settings, false)?))
+        Ok(self.frame(self.tokenize(text, settings, false)?))
     }
 
     /// As [`encode`](Self::encode), with the clauses. One that has no token is left out.
     pub fn encode_with_clauses(&self, text: &str, settings: &TextSettings) -> Result<Encoded, Error> {
-        Ok(self.frame(&self.tokenize(text, settings, true)?))
-    }
-
-    /// As [`encode`](Self::encode), with the span of `text` that each id stands for. Tokens that
-    /// stand for nothing, such as `[CLS]` and `[SEP]`, have the span `0..0`.
-    pub fn encode_with_spans(&self, text: &str, settings: &TextSettings) -> Result<(Encoded, Vec<Span>), Error> {
-        let tokens = self.tokenize(text, settings, false)?;
-        let marks = self.marks().map(|_| [0..0, 0..0]);
-        Ok((self.frame(&tokens), framed(&tokens.spans, &tokens.lengths, marks)))
+        Ok(self.frame(self.tokenize(text, settings, true)?))
     }
 
     /// The tokens that open and close each window.
@@ -169,16 +154,18 @@ impl Tokenizer {
         self.marks().map_or(0, |marks| marks.len())
     }
 
-    fn frame(&self, Tokens { ids, lengths, clauses, .. }: &Tokens) -> Encoded {
-        let mut clauses = clauses.clone();
-        if self.marks().is_some() {
-            add_marks(&mut clauses, lengths);
+    fn frame(&self, Tokens { ids, lengths, mut clauses }: Tokens) -> Encoded {
+        let Some([open, close]) = self.marks() else {
+            return Encoded { ids, window_lengths: lengths, clauses };
+        };
+        add_marks(&mut clauses, &lengths);
+        let (mut framed, mut rest) = (Vec::with_capacity(ids.len() + 2 * lengths.len()), &ids[..]);
+        for &length in &lengths {
+            let window;
+            (window, rest) = rest.split_at(length);
+            framed.extend([&[open], window, &[close]].into_iter().flatten());
         }
-        Encoded {
-            clauses,
-            ids: framed(ids, lengths, self.marks()),
-            window_lengths: lengths.iter().map(|n| n + self.mark_count()).collect(),
-        }
+        Encoded { ids: framed, window_lengths: lengths.iter().map(|length| length + 2).collect(), clauses }
     }
 
     /// How many tokens of text a limit leaves room for.
@@ -219,34 +206,15 @@ impl Tokenizer {
             if ids.len() <= capacity { vec![ids.len()] } else { window_lengths(&gaps(read, &spans), capacity) };
         let mut clauses = if with_clauses { token_clauses(read, &spans) } else { Vec::new() };
         if let Some(cleaned) = &cleaned {
-            for span in spans.iter_mut().chain(clauses.iter_mut().map(|clause| &mut clause.span)) {
-                *span = cleaned.original(span.clone());
-            }
+            clauses.iter_mut().for_each(|clause| clause.span = cleaned.original(clause.span.clone()));
         }
-        Ok(Tokens { ids, spans, lengths, clauses })
+        Ok(Tokens { ids, lengths, clauses })
     }
 }
 
 /// A review's tokens and the lengths of its windows, without `[CLS]` and `[SEP]`.
 struct Tokens {
     ids: Vec<u32>,
-    spans: Vec<Span>,
     lengths: Vec<usize>,
     clauses: Vec<Clause>,
-}
-
-/// `items` with `marks` around each window.
-fn framed<T: Clone>(mut items: &[T], lengths: &[usize], marks: Option<[T; 2]>) -> Vec<T> {
-    let Some([open, close]) = marks else {
-        return items.to_vec();
-    };
-    let mut framed = Vec::with_capacity(items.len() + 2 * lengths.len());
-    for &length in lengths {
-        let window;
-        (window, items) = items.split_at(length);
-        framed.push(open.clone());
-        framed.extend_from_slice(window);
-        framed.push(close.clone());
-    }
-    framed
 }

@@ -118,7 +118,7 @@ fn blanking_form_prompts_moves_nothing() {
 }
 
 #[test]
-fn windows_hold_every_token_once_with_its_span() {
+fn windows_and_clauses_hold_every_token_once() {
     let vocabulary = "[UNK]\n慢\n[CLS]\n[SEP]\n好\n，\n,\nok\npro\n##pro\n😀\n";
     let pieces = Tokenizer::from_vocab_txt(vocabulary, Default::default()).unwrap();
     let characters = Tokenizer::from_tokens(Unit::Characters, &["慢", "好", "😀"].map(String::from));
@@ -128,10 +128,17 @@ fn windows_hold_every_token_once_with_its_span() {
             let read = |window| {
                 let clean = number % 2 == 0;
                 let settings = TextSettings { clean, drop_stop_words: false, window, max_tokens: None };
-                let (encoded, spans) = tokenizer.encode_with_spans(&review, &settings).unwrap();
-                assert_eq!(encoded, tokenizer.encode(&review, &settings).unwrap());
-                assert_eq!(spans.len(), encoded.ids.len());
-                let mut tokens = encoded.ids.into_iter().zip(spans);
+                let encoded = tokenizer.encode_with_clauses(&review, &settings).unwrap();
+                assert_eq!(encoded.ids, tokenizer.encode(&review, &settings).unwrap().ids);
+                let mut rest = &encoded.ids[..];
+                for clause in &encoded.clauses {
+                    let own;
+                    (own, rest) = rest.split_at(clause.tokens);
+                    let count = own.iter().filter(|&&id| id == needle_id).count();
+                    assert!(!own.is_empty() && count == needles(&slice(&review, &clause.span)).len(), "{review:?}");
+                }
+                assert!(rest.is_empty(), "{review:?}");
+                let mut tokens = encoded.ids.into_iter();
                 let mut content = Vec::new();
                 for length in encoded.window_lengths {
                     assert!((1..=window).contains(&length), "{review:?}");
@@ -143,8 +150,7 @@ fn windows_hold_every_token_once_with_its_span() {
             };
             let whole = read(usize::MAX);
             assert_eq!(read(2 * marks + 1 + number % 23), whole, "{review:?}");
-            let found = whole.into_iter().filter(|(id, _)| *id == needle_id);
-            assert_eq!(found.map(|(_, span)| span).collect::<Vec<_>>(), needles(&review));
+            assert_eq!(whole.into_iter().filter(|&id| id == needle_id).count(), needles(&review).len());
         }
     }
 }
