@@ -131,6 +131,13 @@ impl Tokenizer {
         }
     }
 
+    pub fn unknown_id(&self) -> u32 {
+        match &self.kind {
+            Kind::Characters(_) | Kind::Words(_) => characters::UNKNOWN,
+            Kind::WordPiece(pieces) => pieces.unknown,
+        }
+    }
+
     /// Text that is longer than a window is read whole, in windows of about equal length that end
     /// where clauses do.
     pub fn encode(&self, text: &str, settings: &TextSettings) -> Result<Encoded, Error> {

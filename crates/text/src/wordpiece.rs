@@ -44,7 +44,7 @@ pub(crate) struct WordPiece {
     pipeline: Pipeline,
     pub cls: u32,
     pub sep: u32,
-    unknown: u32,
+    pub unknown: u32,
     /// Ids of ASCII marks, each with the id of the form that Chinese prose uses.
     chinese_marks: Vec<(u32, u32)>,
 }
