@@ -17,10 +17,12 @@ from small import compare_small_networks
 from vectors import compare_vectors
 from workload import Cache, Prediction, model_folder, shuffled
 
-PARTS = ["train", "predict", "parity", "small", "vectors"]
+PARTS = ["train", "predict", "builtin", "parity", "small", "vectors"]
 PREDICTION_PEERS = ["openvino-int8", "onnxruntime-int8", "pytorch-bf16"]
 TRAINING_SETTINGS = ["--batch-size", "32", "--max-tokens", "64"]
 PARITY_TOLERANCE = 1e-3
+# The built-in model reads the reviews this many times over, so that it runs for seconds as the peers do.
+BUILTIN_COPIES = 50
 
 
 def best_label(scores: Scores) -> str | None:
@@ -98,14 +100,18 @@ class Benchmark:
         scores = [json.loads(row)["scores"] or {} for row in rows]
         return Trial(self.prediction.tokens, process.seconds, process.peak_mb, scores)
 
-    def predict(self) -> None:
+    def prediction_peers(self) -> dict[str, Callable[[], Trial]]:
         work, options = self.prediction, self.options
-        reference = work.reference(options.threads)
-        contestants: dict[str, Callable[[], Trial]] = {
+        return {
             peer: partial(work.run_peer, peer, work.weights(peer), options.threads)
             for peer in PREDICTION_PEERS
             if peer in options.only
         }
+
+    def predict(self) -> None:
+        work, options = self.prediction, self.options
+        reference = work.reference(options.threads)
+        contestants = self.prediction_peers()
         if "haoping" in options.only:
             contestants["haoping, whole command"] = partial(self.haoping_predict, work.file)
         trials = turn_about(contestants, options.rounds)
@@ -133,6 +139,24 @@ class Benchmark:
             if knows_labels:
                 row.append(share_equal(first.scores, truth))
         print_table("Prediction", caption, table)
+
+    def builtin(self) -> None:
+        work, options = self.prediction, self.options
+        many = write_reviews(self.scratch / "many.csv", work.reviews * BUILTIN_COPIES)
+
+        def haoping(file: Path) -> Trial:
+            process = run(self.haoping, "predict", file, "--format", "jsonl", *self.threads)
+            return Trial(work.tokens * BUILTIN_COPIES, process.seconds, process.peak_mb)
+
+        contestants = self.prediction_peers() | {"haoping, built-in model": partial(haoping, many)}
+        trials = turn_about(contestants, options.rounds)
+        first_answer = statistics.median(haoping(work.one_review).seconds for _ in range(21))
+        caption = (
+            f"{len(work.reviews):,} reviews, {work.tokens:,} BERT tokens. {self.conditions} "
+            "Peers run a BERT classifier, after loading. haoping is a whole command, aspects included, "
+            f"on {BUILTIN_COPIES} copies; on one review it takes {1000 * first_answer:.0f} ms."
+        )
+        print_table("The built-in model", caption, speed_table(trials))
 
     def small(self) -> None:
         options = self.options
