@@ -1,5 +1,6 @@
 """The project's own labels: those of public reviews, kept by key, and the written examples."""
 
+import random
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,16 @@ class Labelled:
     def followed_by(self, closer: "Labelled") -> "Labelled":
         shifted = ((start + len(self.text), end + len(self.text), tag) for start, end, tag in closer.tags)
         return Labelled(self.text + closer.text, closer.label, (*self.tags, *shifted))
+
+    def run_on(self, rng: random.Random) -> "Labelled":
+        """As typed by someone who leaves out most commas, or writes 、 for them."""
+        text, places, comma = "", [], rng.choice(["", "", "", "、"])
+        for character in self.text:
+            places.append(len(text))
+            text += comma if character in "，, " and rng.random() < 0.8 else character
+        places.append(len(text))
+        tags = ((places[start], places[end], tag) for start, end, tag in self.tags)
+        return Labelled(text, self.label, tuple(tag for tag in tags if tag[0] < tag[1]))
 
     def marked(self) -> dict[str, Any]:
         """As `--aspects` reads it."""

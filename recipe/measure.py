@@ -91,16 +91,16 @@ def polarity(model: Model, name: str, rows: list[corpus.Rated]) -> None:
     print(f"{name}, polarity: {100 * right.total() / len(rows):.2f} of {len(rows)} ({sources})")
 
 
-def public_aspects(model: Model, data: Path) -> None:
+def public_aspects(model: Model, sets: dict[str, Rows]) -> None:
     pooled: tuple[list[set[Hashable]], list[set[Hashable]]] = ([], [])
-    for name in corpus.ASPECT_SETS:
-        rows = corpus.read_lines(data / "aspects" / f"{name}-test.jsonl")
+    for name, rows in sets.items():
         truth = [opinions(row["opinions"], SHARED_ASPECTS) for row in rows]
         found = [opinions(result["aspects"], SHARED_ASPECTS) for result in model.predict([row["text"] for row in rows])]
         print(f"{name}, four aspects: {micro_f1(truth, found)}")
         pooled[0].extend(truth)
         pooled[1].extend(found)
-    print(f"pooled, four aspects: {micro_f1(*pooled)}")
+    if len(sets) > 1:
+        print(f"pooled, four aspects: {micro_f1(*pooled)}")
 
 
 def main(model: Model, data: Path, work: Path, split: str, limit: int | None) -> None:
@@ -110,8 +110,10 @@ def main(model: Model, data: Path, work: Path, split: str, limit: int | None) ->
         rows = [row for row in corpus.read_rated(data / name / f"{split}.csv") if row.label != "neutral"]
         if limit != 0:
             polarity(model, name, sorted(rows, key=lambda row: corpus.key(row.text))[:limit])
-    if split == "test":
-        public_aspects(model, data)
+    files = {name: data / "aspects" / f"{name}-test.jsonl" for name in corpus.ASPECT_SETS}
+    if split == "dev":
+        files = {"held-out public rows": work / "dev-public.jsonl"}
+    public_aspects(model, {name: corpus.read_lines(path) for name, path in files.items()})
 
 
 if __name__ == "__main__":

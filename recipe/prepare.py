@@ -16,6 +16,7 @@ Rows = list[dict[str, Any]]
 POLARITY_ROWS = 44_000
 POLARITY_DEV_ROWS = 500
 DEV_ROWS = 1_500
+PUBLIC_DEV_ROWS = 400
 LONGEST = 250
 TEST_SENTENCES = Path(__file__).parents[1] / "crates/haoping/tests/model/sentences.tsv"
 SHARED_ASPECTS = ["logistics", "packaging", "price", "service"]
@@ -76,6 +77,8 @@ def fragments(texts: list[str], count: int) -> list[str]:
 def main(data: Path, work: Path) -> None:
     rated = corpus.rated(data)
     public = {name: corpus.with_aspects(data, name) for name in PUBLIC}
+    public_dev = [row for name in ("farm", "food", "makeup") for row in public[name][-PUBLIC_DEV_ROWS:]]
+    write_lines(work / "dev-public.jsonl", public_dev)
     own = labels.of_public([row.text for row in rated] + [row["text"] for rows in public.values() for row in rows])
     # The last by key, which the polarity rows do not reach.
     own, dev = own[:-DEV_ROWS], own[-DEV_ROWS:]
@@ -105,23 +108,34 @@ def main(data: Path, work: Path) -> None:
     write_lines(work / "teacher.jsonl", plain(taught))
     write_lines(work / "teacher-marked.jsonl", marks(taught, whole=False))
 
+    barred |= {row["text"] for row in public_dev}
     barred |= {line.split("\t")[2] for line in TEST_SENTENCES.read_text(encoding="utf-8").splitlines()}
     written = [row for rows in kinds.values() for row in rows if row.text not in barred]
     own = [row for row in own if row.text not in barred]
     joined = with_closers(own, kinds["closers"] + kinds["closers-more"], 3_000)
+    rng = random.Random(3)
+    several = [row for row in own + written if len(row.text) <= 70 and len({tag for _, _, tag in row.tags}) > 1]
+    joined += [row for row in (row.run_on(rng) for row in several) if row.text not in barred]
     alerts = [row for row in own if any(tag in labels.ALERTS for _, _, tag in row.tags)]
     write_lines(work / "student-read.jsonl", plain(own + joined + 3 * written + 3 * alerts))
     write_lines(work / "student-marked.jsonl", marks(own + written + joined, whole=True))
 
     done = barred | {row.text for row in own}
-    starred = [row for row in clear if row.text not in done and len(row.text) <= LONGEST]
+    # Stars still tell which way a neutral text leans.
+    settled = done - {row.text for row in own if row.label == "neutral"}
+    starred = [row for row in clear if row.text not in settled and len(row.text) <= LONGEST]
     write_lines(work / "student-starred.jsonl", plain(starred))
     # Three stars, and Dianping's, say little of the text, so the teacher alone labels these.
     unclear = [row.text for row in rated if row.label == "neutral" and len(row.text) <= LONGEST]
     unclear += [row.text for row in rated if row.source == "dianping-tiny" and len(row.text) <= 150][:8_000]
-    unclear += [row["text"] for rows in public.values() for row in rows]
+    unclear += [row["text"] for rows in public.values() for row in 2 * rows]
     unclear += fragments([row.text for row in rated], 50_000)
     write_lines(work / "student-plain.jsonl", [{"text": text} for text in unclear if text not in done])
+
+    # For trying students' shapes.
+    for path in work.glob("student-*.jsonl"):
+        tenth = [row for row in corpus.read_lines(path) if int(corpus.key(row["text"]), 16) % 10 == 0]
+        write_lines(work / path.name.replace("student", "tenth"), tenth)
 
 
 if __name__ == "__main__":

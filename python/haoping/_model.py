@@ -64,7 +64,7 @@ class Model:
     ) -> None:
         if not isinstance(name, str) or (name != _native.BUILTIN_NAME and Path(name).is_dir()):
             name = str(Path(name).resolve())
-        listed = None if terms is None else Path(terms).read_text(encoding="utf-8-sig")
+        listed = None if terms is None else _native.read_terms(str(Path(terms)))
         names = labels if labels is None or isinstance(labels, str) else tuple(labels)
         self._recipe = Recipe(name, listed, threads, precision, device, max_tokens, names)
         self._loaded = self._recipe.load()

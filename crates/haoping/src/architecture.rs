@@ -100,7 +100,7 @@ impl Architecture {
     }
 
     /// Aspects are read from a state for each token, which some architectures never have.
-    pub(crate) fn check_can_tag(self) -> Result<(), Error> {
+    pub(crate) fn check_can_tag(self, remedy: &str) -> Result<(), Error> {
         let can_tag = |row: &&Self| {
             row.network(EmbeddingConfig::Vectors { vocabulary: 1, width: 1 }, Shape::default(), 2, 0.0).can_tag()
         };
@@ -108,7 +108,7 @@ impl Architecture {
             return Ok(());
         }
         let able: Vec<_> = Self::ALL.iter().filter(can_tag).map(|row| row.name).collect();
-        Err(Error::Setting(format!("{self} cannot learn aspects; leave them out, or choose from {}", able.join(", "))))
+        Err(Error::Setting(format!("{self} cannot learn aspects; {remedy}, or choose from {}", able.join(", "))))
     }
 
     pub(crate) fn is_in_first_paper(self) -> bool {

@@ -47,8 +47,15 @@ impl fmt::Display for Dropped {
 pub(crate) struct Example {
     pub text: String,
     pub label: usize,
-    /// A teacher's probabilities, if there is one.
-    pub soft: Vec<f32>,
+    pub taught: Option<Taught>,
+}
+
+/// What a student learns of a review in place of its label.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Taught {
+    pub probabilities: Vec<f32>,
+    /// For each class, its weight in a further choice among some of them, or `None` if it is not among those.
+    pub choice: Vec<Option<f32>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -163,7 +170,7 @@ impl Dataset {
                     let name = &self.name;
                     return Err(Error::Data(format!("{name} has over {MOST_LABELS} labels; choose --label-column")));
                 }
-                self.examples.push(Example { text, label: index, soft: Vec::new() });
+                self.examples.push(Example { text, label: index, taught: None });
             }
         }
         Ok(())

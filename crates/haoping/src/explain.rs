@@ -1,7 +1,7 @@
 //! The words that drove a verdict: those whose removal lowers its odds most. This asks nothing of a
 //! network but scores, so it holds for every architecture.
 
-use haoping_text::{Span, Status, words};
+use haoping_text::{Span, Status, clean, words};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -70,10 +70,14 @@ fn log_odds(scores: &[f32], label: usize) -> f32 {
 
 impl<'a> Search<'a> {
     fn new((text, prediction): (&&'a str, &Prediction)) -> Self {
-        let is_punctuation = |c: char| c.is_ascii_punctuation() || "，。！？；：、…～（）“”【】《》".contains(c);
-        let words = if prediction.status == Status::Ok { words(text) } else { Vec::new() };
-        let suspects: Vec<_> =
-            words.into_iter().filter(|word| !word.text.chars().all(is_punctuation)).map(|word| word.span).collect();
+        let is_punctuation = |c: char| c.is_ascii_punctuation() || "。、【】《》".contains(c);
+        let cleaned = clean(if prediction.status == Status::Ok { text } else { "" });
+        let words = words(cleaned.text());
+        let suspects: Vec<_> = words
+            .into_iter()
+            .filter(|word| !word.text.chars().all(is_punctuation))
+            .map(|word| cleaned.original(word.span))
+            .collect();
         let label = prediction.best().unwrap_or(0);
         Self {
             text,
@@ -100,7 +104,7 @@ impl<'a> Search<'a> {
                 (Excerpts::new(self.text), 0, String::with_capacity(self.text.len()));
             for word in group {
                 rest += excerpts.get(&(from..word.start));
-                from = word.end;
+                from = word.end.max(from);
             }
             rest + excerpts.get(&(from..usize::MAX))
         })

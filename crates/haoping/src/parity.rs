@@ -194,7 +194,7 @@ fn the_backends_agree_under_dropout_and_add_up_pieces() {
 }
 
 #[test]
-fn the_backends_agree_on_tags_and_pairs() {
+fn the_backends_agree_on_tags_pairs_and_choices() {
     const TAGS: usize = 5;
     for mut fixture in fixtures().into_iter().filter(|fixture| fixture.network.config().can_tag()) {
         let config = fixture.network.config().clone();
@@ -208,6 +208,8 @@ fn the_backends_agree_on_tags_and_pairs() {
         }
         fixture.targets.tags = (0..clauses * TAGS).map(|index| (index % 4) as f32 / 3.0).collect();
         fixture.targets.tag_weights = (0..clauses * TAGS).map(|index| (index % 3) as f32 / 50.0).collect();
+        fixture.targets.choices = [0.1, 0.0, 0.0].repeat(fixture.batch.reviews());
+        fixture.targets.choice_offsets = [0.0, Targets::LEFT_OUT, 0.0].repeat(fixture.batch.reviews());
         let network = || fixture.network.clone();
         let values = || network().weights().iter().map(|spec| Box::new(spec.initial_values(1)) as Values).collect();
         let mut cpu = CpuLearner::new(network(), values(), 0, Precision::F32, Kernels::Best);

@@ -5,7 +5,6 @@ use haoping_text::{Clause, Encoded, Status};
 use rayon::prelude::*;
 
 use crate::aspects::tags;
-use crate::excerpts::Excerpts;
 use crate::{Error, Model, Polarity, Prediction, Result, Terms, batching};
 
 /// What the network makes of a text. All is empty unless the status is `Ok`.
@@ -80,25 +79,26 @@ impl Model {
 
     /// A clause that holds one of the user's terms is scored by itself.
     fn add_terms(&self, terms: &Terms, texts: &[impl AsRef<str> + Sync], predictions: &mut [Prediction]) -> Result<()> {
-        let find = |(text, prediction): (&_, &Prediction)| {
-            let text: &str = AsRef::as_ref(text);
-            let candidates = if prediction.status == Status::Ok { terms.candidates(text) } else { Vec::new() };
-            let mut excerpts = Excerpts::new(text);
-            candidates.into_iter().map(|candidate| (excerpts.get(&candidate.span).to_owned(), candidate)).collect()
+        let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
+        let find = |(&text, prediction): (&_, &Prediction)| match prediction.status {
+            Status::Ok => terms.candidates(text),
+            _ => Vec::new(),
         };
-        let found: Vec<Vec<_>> = self.install(|| texts.par_iter().zip(&*predictions).map(find).collect());
-        let clauses: Vec<_> = found.iter().flatten().map(|(clause, _)| clause).collect();
+        let found: Vec<_> = self.install(|| texts.par_iter().zip(&*predictions).map(find).collect());
+        let clauses: Vec<_> = found.iter().flatten().map(|candidate| candidate.text).collect();
         let mut scores = self.probabilities(&clauses)?.into_iter();
         let polarities: Vec<_> = self.labels().iter().map(|label| Polarity::of_label(label)).collect();
-        for (found, prediction) in found.iter().zip(predictions) {
-            for ((clause, candidate), scores) in found.iter().zip(&mut scores).filter(|(_, scores)| !scores.is_empty())
-            {
-                let share = |wanted| {
-                    scores.iter().zip(&polarities).filter(|(_, is)| **is == Some(wanted)).map(|(score, _)| score).sum()
-                };
-                candidate.settle(clause, Polarity::ALL.map(share), &mut prediction.aspects);
+        for (candidates, prediction) in found.iter().zip(predictions) {
+            let mut later = std::mem::take(&mut prediction.aspects).into_iter().peekable();
+            for (candidate, scores) in candidates.iter().zip(&mut scores) {
+                let of_polarity = |wanted| scores.iter().zip(&polarities).filter(move |(_, is)| **is == Some(wanted));
+                prediction.aspects.extend(std::iter::from_fn(|| later.next_if(|mention| candidate.reaches(mention))));
+                candidate.settle(
+                    Polarity::ALL.map(|wanted| of_polarity(wanted).map(|(score, _)| score).sum()),
+                    &mut prediction.aspects,
+                );
             }
-            prediction.aspects.sort_by_key(|mention| mention.start);
+            prediction.aspects.extend(later);
         }
         Ok(())
     }

@@ -19,10 +19,18 @@ pub struct Logits {
 pub struct Targets {
     /// (B, C), hard or soft. Their loss is `-sum(classes * log_softmax(logits))`.
     pub classes: Vec<f32>,
+    /// (B, C), or empty: a second loss like the first, for a label that is a choice among some classes only.
+    pub choices: Vec<f32>,
+    /// (B, C), added to the logits for that loss: 0, or [`Targets::LEFT_OUT`].
+    pub choice_offsets: Vec<f32>,
     /// (K, T), each the probability of a tag. Their loss is binary cross-entropy.
     pub tags: Vec<f32>,
     /// (K, T), zero where nothing is known.
     pub tag_weights: Vec<f32>,
+}
+
+impl Targets {
+    pub const LEFT_OUT: f32 = -1e4;
 }
 
 pub trait Predictor: Send + Sync {

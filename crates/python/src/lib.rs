@@ -10,7 +10,9 @@ mod train;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::PathBuf;
 
+use haoping::Terms;
 use pyo3::prelude::*;
 
 /// What a Rust program ends with after a panic.
@@ -27,11 +29,18 @@ fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
     })
 }
 
+/// The text of a file of terms, once it has been checked.
+#[pyfunction]
+fn read_terms(path: PathBuf) -> PyResult<String> {
+    Ok(Terms::read(&path).map_err(|error| failure::Failure::from(error).0)?.toml().into())
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("BUILTIN_NAME", haoping::BUILTIN_NAME)?;
     module.add_class::<model::Model>()?;
+    module.add_function(wrap_pyfunction!(read_terms, module)?)?;
     module.add_function(wrap_pyfunction!(train::train, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

@@ -31,6 +31,7 @@ mod write;
 pub use cell::{Cell, Timestamp};
 pub use chrono::{NaiveDate, NaiveTime};
 pub use error::{Error, Result};
+pub use format::read_text;
 pub use options::{Purpose, ReadOptions, Role};
 pub use reader::{Progress, Reviews};
 pub use review::{Columns, Place, Review};

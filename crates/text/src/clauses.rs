@@ -1,7 +1,7 @@
 //! Splits a text where its writer paused.
 
-use crate::Piece;
 use crate::clean::{is_line_break, plain_form};
+use crate::{Piece, Span};
 
 /// The clauses of `text`, cleaned or not, each with its closing punctuation and without the white
 /// space around it.
@@ -45,7 +45,19 @@ pub fn clauses(text: &str) -> Vec<Piece<'_>> {
     clauses
 }
 
-pub(crate) fn is_stop(c: char) -> bool {
+impl Piece<'_> {
+    /// A clause's span without the punctuation around it, unless that is all there is.
+    pub fn without_stops(&self) -> Span {
+        let (Self { text, span }, is_filler) = (self, |c: &char| is_stop(*c) || c.is_whitespace());
+        let before = text.chars().take_while(is_filler).count();
+        if before == span.len() {
+            return span.clone();
+        }
+        span.start + before..span.end - text.chars().rev().take_while(is_filler).count()
+    }
+}
+
+fn is_stop(c: char) -> bool {
     matches!(plain_form(c), ',' | '.' | '!' | '?' | ';' | '~' | '。')
 }
 

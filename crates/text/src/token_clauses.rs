@@ -1,7 +1,6 @@
 //! Shares a review's tokens out among its clauses.
 
-use crate::clauses::is_stop;
-use crate::{Piece, Span, clauses};
+use crate::{Span, clauses};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Clause {
@@ -19,22 +18,13 @@ pub(crate) fn token_clauses(text: &str, tokens: &[Span]) -> Vec<Clause> {
         let count = tokens[taken..].iter().take_while(|token| token.start < next_start).count();
         taken += count;
         if count > 0 {
-            found.push(Clause { span: without_stops(piece), tokens: count });
+            found.push(Clause { span: piece.without_stops(), tokens: count });
         }
     }
     if found.is_empty() {
         found.push(Clause { span: 0..0, tokens: tokens.len() });
     }
     found
-}
-
-fn without_stops(Piece { text, span }: &Piece) -> Span {
-    let is_filler = |c: &char| is_stop(*c) || c.is_whitespace();
-    let before = text.chars().take_while(is_filler).count();
-    if before == span.len() {
-        return span.clone();
-    }
-    span.start + before..span.end - text.chars().rev().take_while(is_filler).count()
 }
 
 /// Counts each window's `[CLS]` and `[SEP]` with the clause of the token beside it.

@@ -12,7 +12,7 @@ use haoping::{Architecture, MarkedReviews};
 
 use crate::evaluate::{describe, percent};
 use crate::options::{ColumnOptions, RuntimeOptions};
-use crate::terminal::Downloads;
+use crate::terminal::{Downloads, printable};
 use progress::Progress;
 use settings::SettingsOptions;
 
@@ -111,7 +111,11 @@ pub fn show_outcome(outcome: &Outcome, output: &Output) -> anyhow::Result<()> {
     let (folder, dev) = (output.folder.display(), percent(outcome.dev.weighted_f1));
     let (kept, epochs) =
         (outcome.history.iter().rfind(|epoch| epoch.kept).map_or(0, |epoch| epoch.epoch), outcome.history.len());
-    writeln!(stdout, "Saved epoch {kept} of {epochs} as {folder}. Its weighted F1 on the dev rows is {dev}.")?;
+    writeln!(
+        stdout,
+        "Saved epoch {kept} of {epochs} as {folder}. Its weighted F1 is {dev} on {}.",
+        printable(&outcome.dev_name)
+    )?;
     if let Some(test) = &outcome.test {
         writeln!(stdout, "\nOn the test rows:\n{}", describe(test))?;
     }

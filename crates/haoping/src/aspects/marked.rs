@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use haoping_table::{Source, read_text};
 use haoping_text::{Clause, Span, Status};
 use serde::Deserialize;
 
 use super::AlertKind;
 use super::tags::{self, AspectTags};
-use crate::storage::read_text;
 use crate::{Error, Polarity, Result};
 
 /// One line: what `predict --format jsonl` writes, with the review's `text`.
@@ -52,8 +52,8 @@ pub struct MarkedReviews(pub(crate) BTreeMap<String, Marked>);
 impl MarkedReviews {
     /// Reads JSON Lines. Of two lines with the same text, the later counts.
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut reviews, contents) = (BTreeMap::new(), read_text(path)?);
-        let lines = contents.trim_start_matches('\u{FEFF}').lines().zip(1..);
+        let (mut reviews, contents) = (BTreeMap::new(), read_text(&Source::from_arg(path))?);
+        let lines = contents.lines().zip(1..);
         for (line, number) in lines.filter(|(line, _)| !line.trim().is_empty()) {
             let fault = |cause: String| Error::bad_file(path, format!("line {number}: {cause}"));
             let line: Line = serde_json::from_str(line).map_err(|cause| fault(cause.to_string()))?;

@@ -4,6 +4,7 @@ pub(crate) mod marked;
 pub(crate) mod tags;
 mod taxonomy;
 mod terms;
+mod terms_file;
 
 use std::borrow::Cow;
 

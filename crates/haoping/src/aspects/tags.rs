@@ -14,9 +14,10 @@ use crate::excerpts::Excerpts;
 pub(crate) const COUNT: usize = 46;
 pub(super) const ALERTS: Range<usize> = COUNT - AlertKind::ALL.len()..COUNT;
 
-/// The probabilities from which a tag counts, chosen on held-out labelled reviews.
+/// The probability from which a tag counts, chosen on held-out labelled reviews.
 const MENTION_FROM: f32 = 0.5;
-const ALERT_FROM: f32 = 0.5;
+/// Lower, since a missed danger costs more than a false alarm.
+const ALERT_FROM: f32 = 0.4;
 /// An issue counts from this share of its complaint's probability.
 const ISSUE_SHARE: f32 = 0.5;
 

@@ -6,7 +6,7 @@ use super::answers::{self, Answers};
 use super::output::Workspace;
 use super::row::TagSources;
 use super::{Data, Job, Observer, Outcome, Output, Settings};
-use crate::dataset::Example;
+use crate::dataset::{Example, Taught};
 use crate::{Dataset, Error, MarkedReviews, Model, Result, Runtime, batching};
 
 /// More held-out rows than this tell no more.
@@ -42,7 +42,7 @@ impl<'a> Lesson<'a> {
         }
     }
 
-    fn check(&self, settings: &Settings) -> Result<()> {
+    fn check(&self, settings: &Settings, output: &Output) -> Result<()> {
         let refuse = |rule: &str| Err(Error::Setting(rule.into()));
         if !(0.0..=1.0).contains(&self.label_weight) {
             return refuse("--label-weight must be from 0 to 1");
@@ -54,9 +54,28 @@ impl<'a> Lesson<'a> {
             return refuse("a student needs reviews to learn from");
         }
         if self.teaches_aspects() || self.aspects.is_some() {
-            settings.architecture.check_can_tag()?;
+            settings.architecture.check_can_tag(if self.aspects.is_some() {
+                "leave out --aspects"
+            } else {
+                "add --no-aspects"
+            })?;
         }
-        self.reviews.iter().try_for_each(|reviews| reviews.label_places(self.teacher.labels()).map(drop))
+        let absolute = |path: &PathBuf| std::path::absolute(path).map_err(Error::io(path));
+        if self
+            .answers
+            .as_ref()
+            .map(absolute)
+            .transpose()?
+            .zip(Some(absolute(&output.folder)?))
+            .is_some_and(|(file, folder)| file.starts_with(folder))
+        {
+            return refuse("--answers must lie outside the model's folder, which holds nothing else");
+        }
+        self.reviews
+            .iter()
+            .chain(&self.dev)
+            .chain(&self.test)
+            .try_for_each(|reviews| reviews.label_places(self.teacher.labels()).map(drop))
     }
 
     fn teaches_aspects(&self) -> bool {
@@ -73,7 +92,7 @@ pub fn distill(
     observer: &dyn Observer,
 ) -> Result<Outcome> {
     settings.check(runtime)?;
-    lesson.check(settings)?;
+    lesson.check(settings, output)?;
     let workspace = Workspace::open(output)?;
     let store = lesson.answers.clone().map_or_else(|| workspace.answers(&answers::signature(lesson.teacher)), Ok)?;
     let mut texts: Vec<_> = lesson.reviews.iter().flat_map(Dataset::texts).collect();
@@ -98,8 +117,8 @@ fn taught_rows(lesson: &Lesson, more_texts: &[String], answers: &Answers) -> Res
     let labels = lesson.teacher.labels();
     let answer = |text: &str| answers.get(text).expect("every text was asked about").probabilities();
     let unlabelled = |text: &String| {
-        let soft = answer(text);
-        Example { text: text.clone(), label: batching::best(&soft).unwrap_or(0), soft }
+        let taught = Taught { probabilities: answer(text), choice: vec![Some(0.0); labels.len()] };
+        Example { text: text.clone(), label: batching::best(&taught.probabilities).unwrap_or(0), taught: Some(taught) }
     };
     let mut examples = Vec::new();
     for reviews in &lesson.reviews {
@@ -107,24 +126,40 @@ fn taught_rows(lesson: &Lesson, more_texts: &[String], answers: &Answers) -> Res
         let in_use: Vec<_> = places.iter().flatten().copied().collect();
         examples.extend(reviews.examples.iter().filter_map(|Example { text, label, .. }| {
             let label = places[*label]?;
-            Some(Example { text: text.clone(), label, soft: blend(answer(text), label, &in_use, lesson.label_weight) })
+            Some(Example {
+                text: text.clone(),
+                label,
+                taught: Some(blend(answer(text), label, &in_use, lesson.label_weight)),
+            })
         }));
         examples.extend(reviews.unlabelled.iter().map(unlabelled));
     }
     examples.extend(more_texts.iter().map(unlabelled));
-    Ok(Dataset::joined(&lesson.reviews, labels, examples))
+    let mut rows = Dataset::joined(&lesson.reviews, labels, examples);
+    if !more_texts.is_empty() || lesson.reviews.iter().any(|reviews| !reviews.unlabelled.is_empty()) {
+        // A score on such rows shows only how well the student agrees with the teacher.
+        rows.name += " (labelled by the teacher where it had no label)";
+    }
+    Ok(rows)
 }
 
 /// A label rules out only the other classes of its own file: `positive` in a file with no neutral
-/// rows says nothing against neutral. So it moves probability among those classes alone.
-fn blend(mut probabilities: Vec<f32>, label: usize, file_classes: &[usize], weight: f32) -> Vec<f32> {
-    let is_rival = |class: usize| class != label && (file_classes.len() < 2 || file_classes.contains(&class));
-    for class in (0..probabilities.len()).filter(|&class| is_rival(class)) {
-        let moved = weight * probabilities[class];
-        probabilities[class] -= moved;
-        probabilities[label] += moved;
+/// rows says nothing against neutral. So it moves probability among those classes alone. Where the
+/// teacher leaves them little, the choice among them makes up the label's weight.
+fn blend(mut probabilities: Vec<f32>, label: usize, file_classes: &[usize], weight: f32) -> Taught {
+    let in_file = |class: usize| file_classes.len() < 2 || file_classes.contains(&class);
+    let mut elsewhere = 0.0;
+    for class in (0..probabilities.len()).filter(|&class| class != label) {
+        let share = weight * probabilities[class];
+        if in_file(class) {
+            probabilities[class] -= share;
+            probabilities[label] += share;
+        } else {
+            elsewhere += share;
+        }
     }
-    probabilities
+    let choice = (0..probabilities.len()).map(|class| in_file(class).then_some(f32::from(class == label) * elsewhere));
+    Taught { choice: choice.collect(), probabilities }
 }
 
 #[cfg(test)]
@@ -134,8 +169,9 @@ mod tests {
     #[test]
     fn a_label_leaves_a_class_that_its_file_lacks_to_the_teacher() {
         let teacher = vec![0.25, 0.5, 0.25];
-        assert_eq!(blend(teacher.clone(), 0, &[0, 2], 0.5), [0.375, 0.5, 0.125]);
-        assert_eq!(blend(teacher.clone(), 0, &[0, 1, 2], 1.0), [1.0, 0.0, 0.0]);
-        assert_eq!(blend(teacher, 2, &[2], 0.5), [0.125, 0.25, 0.625]);
+        let expected = Taught { probabilities: vec![0.375, 0.5, 0.125], choice: vec![Some(0.25), None, Some(0.0)] };
+        assert_eq!(blend(teacher.clone(), 0, &[0, 2], 0.5), expected);
+        assert_eq!(blend(teacher.clone(), 0, &[0, 1, 2], 1.0).probabilities, [1.0, 0.0, 0.0]);
+        assert_eq!(blend(teacher, 2, &[2], 0.5).probabilities, [0.125, 0.25, 0.625]);
     }
 }

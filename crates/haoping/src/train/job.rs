@@ -29,13 +29,6 @@ impl Job<'_> {
         let dev = state.kept.expect("the first epoch is always kept");
         let scores =
             |split: &str, data: &str, evaluation| Some(Scores { split: split.into(), data: data.into(), evaluation });
-        // Rows that a teacher labelled show only how well the student agrees with it.
-        let dev_is_taught = splits.dev.examples.iter().any(|example| !example.soft.is_empty());
-        let dev_name = format!(
-            "{}{}",
-            splits.dev.name,
-            if dev_is_taught { ", labelled by the teacher where it had no label" } else { "" }
-        );
         let mut manifest = Manifest {
             format_version: FORMAT_VERSION,
             architecture: settings.architecture.to_string(),
@@ -49,7 +42,7 @@ impl Job<'_> {
                 haoping_version: env!("CARGO_PKG_VERSION").into(),
                 settings: record(settings),
             }),
-            scores: scores("dev", &dev_name, dev.clone()),
+            scores: scores("dev", &splits.dev.name, dev.clone()),
         };
         let draft = workspace.draft();
         write_text(&draft.join(VOCABULARY_FILE), &plan.tokenizer.to_json())?;
@@ -65,7 +58,7 @@ impl Job<'_> {
             test = Some(evaluation);
         }
         workspace.publish()?;
-        Ok(Outcome { history: state.history, dev, test })
+        Ok(Outcome { history: state.history, dev, dev_name: splits.dev.name, test })
     }
 
     /// Leaves the best weights in the workspace's draft.

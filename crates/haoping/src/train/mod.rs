@@ -81,6 +81,8 @@ pub struct Outcome {
     pub history: Vec<Epoch>,
     /// Of the weights that were kept.
     pub dev: Evaluation,
+    /// Which rows those were.
+    pub dev_name: String,
     pub test: Option<Evaluation>,
 }
 
@@ -94,7 +96,7 @@ pub fn train(
 ) -> Result<Outcome> {
     settings.check(runtime)?;
     if data.aspects.is_some() {
-        settings.architecture.check_can_tag()?;
+        settings.architecture.check_can_tag("leave out --aspects")?;
     }
     let workspace = Workspace::open(output)?;
     let mut tags = TagSources { marked: data.aspects.take(), answers: None, mark_weight: 1.0 };

@@ -23,7 +23,8 @@ pub(super) fn weights(network: &Network, rows: &[Row]) -> Vec<Values> {
             // The unknown token, id 0, is no evidence.
             Role::SparseTable if index < classes => 0.0,
             Role::SparseTable => log_share(counts[index], totals[index % classes]),
-            Role::Vector => log_share(reviews[index], rows.len() as u64),
+            // A teacher may give one of its classes to no review.
+            Role::Vector => log_share(reviews[index].max(1), rows.len() as u64),
             _ => f32::from(index / classes == index % classes),
         };
         Box::new((0..spec.size()).map(value).collect::<Vec<_>>()) as Values

@@ -9,6 +9,7 @@ use super::splits::Splits;
 use super::vocabulary::Vocabulary;
 use super::{Settings, naive_bayes};
 use crate::aspects::tags;
+use crate::dataset::Taught;
 use crate::polarity::find_label;
 use crate::storage::Stored;
 use crate::storage::huggingface::Pretrained;
@@ -98,15 +99,15 @@ impl Plan {
         Ok((config, tokenizer, text, origin))
     }
 
-    fn row(&self, text: &str, label: Option<usize>, soft: &[f32], tags: &TagSources) -> Result<Row> {
+    fn row(&self, text: &str, label: Option<usize>, taught: Option<Taught>, tags: &TagSources) -> Result<Row> {
         let tokens = batching::encode(&self.tokenizer, &self.text, self.network.config(), text)?;
-        Ok(Row { tags: tags.tags(text, &tokens), tokens, label, soft: soft.into() })
+        Ok(Row { tags: tags.tags(text, &tokens), tokens, label, taught })
     }
 
     pub fn encode(&self, rows: &Dataset, tags: &TagSources) -> Result<Vec<Row>> {
         rows.examples
             .par_iter()
-            .map(|example| self.row(&example.text, Some(example.label), &example.soft, tags))
+            .map(|example| self.row(&example.text, Some(example.label), example.taught.clone(), tags))
             .collect()
     }
 
@@ -115,7 +116,7 @@ impl Plan {
         let mut encoded = self.encode(&splits.train, tags)?;
         if let Some(marked) = &tags.marked {
             let others = splits.absent(marked.0.keys().map(String::as_str).collect());
-            encoded.extend(others.par_iter().map(|text| self.row(text, None, &[], tags)).collect::<Result<Vec<_>>>()?);
+            encoded.extend(others.par_iter().map(|text| self.row(text, None, None, tags)).collect::<Result<Vec<_>>>()?);
         }
         let fits = |row: &Row| self.network.config().encoder().is_none() || row.tokens.ids.len() <= MOST_ENCODER_TOKENS;
         let (mut fitting, rows) = (encoded.iter().map(fits), &mut splits.train);

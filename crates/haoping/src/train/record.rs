@@ -29,8 +29,12 @@ pub(super) fn identity(settings: &Settings, labels: &[String], splits: [&[Row]; 
             let numbers =
                 [&[row.label.map_or(u32::MAX, |label| label as u32), row.tokens.ids.len() as u32][..], &row.tokens.ids]
                     .concat();
-            [bytemuck::cast_slice::<_, u8>(&numbers), bytemuck::cast_slice(&row.soft), bytemuck::cast_slice(&row.tags)]
-                .concat()
+            [
+                bytemuck::cast_slice::<_, u8>(&numbers),
+                bytemuck::cast_slice(row.taught.as_ref().map_or(&[], |taught| &taught.probabilities)),
+                bytemuck::cast_slice(&row.tags),
+            ]
+            .concat()
         };
         identity[name] = fingerprint(rows.iter().map(bytes)).into();
     }

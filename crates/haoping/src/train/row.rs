@@ -7,6 +7,7 @@ use haoping_text::Encoded;
 use super::answers::Answers;
 use crate::MarkedReviews;
 use crate::aspects::tags;
+use crate::dataset::Taught;
 
 /// Of the loss on a clause's tags, against that on a review's label. A review has some hundreds of tags.
 const TAG_WEIGHT: f32 = 0.25;
@@ -15,8 +16,7 @@ pub(super) struct Row {
     pub tokens: Encoded,
     /// `None` for a review that teaches only aspects.
     pub label: Option<usize>,
-    /// Probabilities to learn in place of the label, if there are any.
-    pub soft: Vec<f32>,
+    pub taught: Option<Taught>,
     /// Each clause's probability of each tag, and NaN where nothing is known.
     pub tags: Vec<f16>,
 }
@@ -24,12 +24,17 @@ pub(super) struct Row {
 impl Row {
     /// The probability of `class` that the row stands for.
     pub fn target(&self, class: usize) -> f32 {
-        self.soft.get(class).copied().unwrap_or(f32::from(self.label == Some(class)))
+        self.taught.as_ref().map_or(f32::from(self.label == Some(class)), |taught| taught.probabilities[class])
     }
 
     /// `weight` is the row's share of a step for its label, and `tag_share` that for its tags.
     pub fn add_to(&self, targets: &mut Targets, classes: usize, weight: f32, tag_share: f32) {
         targets.classes.extend((0..classes).map(|class| weight * self.target(class)));
+        // Every row of a run is taught, or none.
+        for choice in self.taught.iter().flat_map(|taught| &taught.choice) {
+            targets.choices.push(weight * choice.unwrap_or(0.0));
+            targets.choice_offsets.push(choice.map_or(Targets::LEFT_OUT, |_| 0.0));
+        }
         targets.tags.extend(self.tags.iter().map(|tag| if tag.is_nan() { 0.0 } else { tag.to_f32() }));
         targets.tag_weights.extend(self.tags.iter().map(|tag| if tag.is_nan() { 0.0 } else { TAG_WEIGHT * tag_share }));
     }

@@ -149,7 +149,7 @@ impl Settings {
             tokens: Unit::Characters,
             vectors: VectorSource::Random,
             embedding_size: 96,
-            shape: Shape { hidden: Some(160), layers: Some(2), pairs: 65_536, ..laptop.shape },
+            shape: Shape { hidden: Some(256), layers: Some(1), pairs: 65_536, ..laptop.shape },
             least_steps: 2000,
             batch_size: 64,
             learning_rate: 4e-3,

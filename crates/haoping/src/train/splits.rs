@@ -53,7 +53,7 @@ impl Splits {
             train.dropped.repeated += train.examples.extract_if(.., |_| !seen.insert(keys.next())).count();
         }
         let counts = train.class_counts();
-        let is_taught = train.examples.iter().any(|example| !example.soft.is_empty());
+        let is_taught = train.examples.iter().any(|example| example.taught.is_some());
         if let Some(label) = counts.iter().position(|&count| count == 0 && !is_taught).map(|index| &train.labels[index])
         {
             return Err(Error::Data(format!("{} has no review labelled {label:?}", train.name)));
@@ -72,11 +72,12 @@ impl Splits {
         Ok(Self { train, dev, test })
     }
 
-    /// Those of `texts` that are in no split.
+    /// Those of `texts` that are no training row to the letter, and no dev or test row in any form.
     pub fn absent<'a>(&self, texts: Vec<&'a str>) -> Vec<&'a str> {
-        let splits = [&self.train, &self.dev].into_iter().chain(&self.test);
-        let present: HashSet<_> = splits.flat_map(|rows| keys(&rows.examples)).collect();
-        texts.into_par_iter().filter(|text| !present.contains(&key(text))).collect()
+        let trained: HashSet<_> = self.train.examples.iter().map(|example| example.text.as_str()).collect();
+        let held: HashSet<_> =
+            [&self.dev].into_iter().chain(&self.test).flat_map(|rows| keys(&rows.examples)).collect();
+        texts.into_par_iter().filter(|text| !trained.contains(text) && !held.contains(&key(text))).collect()
     }
 
     pub fn summary(&self) -> Vec<SplitSummary> {
@@ -155,6 +156,13 @@ mod tests {
                 .summary();
         let counts: Vec<_> = summary.iter().map(|split| (&split.class_counts[..], split.overlap)).collect();
         assert_eq!(counts, [(&[480, 120][..], 0), (&[160, 40], 0), (&[160, 40], 0)]);
+    }
+
+    #[test]
+    fn a_marked_text_in_another_form_is_a_row_of_its_own_unless_it_is_held_out() {
+        let rows = |texts: [&str; 2]| Dataset::new("rows", texts.into_iter().zip(["a", "b"])).unwrap();
+        let splits = Splits { train: rows(["好，快", "差"]), dev: rows(["好，值", "烂"]), test: None };
+        assert_eq!(splits.absent(vec!["好，快", "好,快", "好,值", "慢"]), ["好,快", "慢"]);
     }
 
     #[test]

@@ -65,6 +65,10 @@ impl Learner for Candle {
         let logits = self.network.logits(&operations, batch, dropout_seed)?;
         let like = |values: &[f32], logits: &Tensor| Tensor::from_slice(values, logits.shape(), &self.device);
         let mut loss = (log_softmax(&logits.classes)? * like(&targets.classes, &logits.classes)?)?.sum_all()?.neg()?;
+        if !targets.choices.is_empty() {
+            let among = (&logits.classes + like(&targets.choice_offsets, &logits.classes)?)?;
+            loss = (loss - (log_softmax(&among)? * like(&targets.choices, &among)?)?.sum_all()?)?;
+        }
         if let Some(tags) = &logits.tags {
             let softplus = (tags.relu()? + (tags.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
             let entropy = (softplus - (tags * like(&targets.tags, tags)?)?)?;

@@ -56,7 +56,7 @@ impl Learner for CpuLearner {
     fn accumulate(&mut self, batch: &Batch, targets: &Targets, dropout_seed: Option<u64>) -> Result<f32> {
         let pass = Pass::learning(&self.cpu);
         let logits = self.cpu.network.logits(&pass, batch, dropout_seed)?;
-        let (mut loss, gradient) = loss::of_classes(&logits.classes, &targets.classes);
+        let (mut loss, gradient) = loss::of_classes(&logits.classes, targets);
         let mut outputs = vec![(logits.classes.node, gradient)];
         if let Some(tags) = &logits.tags {
             let (tag_loss, gradient) = loss::of_tags(tags, &targets.tags, &targets.tag_weights);

@@ -10,7 +10,7 @@ mod workbook;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-pub use text::read_lines;
+pub use text::{read_lines, read_text};
 
 use crate::input::{Input, Pass};
 use crate::{Cell, Error, Place, ReadOptions, Result, Source, limits};

@@ -64,17 +64,21 @@ impl TextFile {
     }
 }
 
-/// The lines of a small file, trimmed, without the blank ones.
-pub fn read_lines(source: &Source) -> Result<Vec<String>> {
+/// All of a text file that is no table, decoded as review files are.
+pub fn read_text(source: &Source) -> Result<String> {
     let mut input = Input::open(source)?;
     let head = input.head(HEAD_BYTES)?;
     let mut file = TextFile::new(input, &head)?;
-    let mut text = file.text(Pass::Last)?;
-    let mut lines = Vec::new();
+    let (mut text, mut whole) = (file.text(Pass::Last)?, String::new());
     while let Some(line) = text.next_line()? {
-        lines.extend(Some(line.trim().to_owned()).filter(|line| !line.is_empty()));
+        whole.extend([line.trim_end_matches(['\r', '\n']), "\n"]);
     }
-    Ok(lines)
+    Ok(whole)
+}
+
+/// The lines of a small file, trimmed, without the blank ones.
+pub fn read_lines(source: &Source) -> Result<Vec<String>> {
+    Ok(read_text(source)?.lines().map(str::trim).filter(|line| !line.is_empty()).map(Into::into).collect())
 }
 
 pub struct Text<'a> {
