@@ -35,6 +35,9 @@ fn the_example_needs_no_options_and_gives_up_what_was_planted_in_it() {
     assert_eq!(summary["rows"], rows);
     assert_eq!(summary["model"]["hash"].as_str().unwrap().len(), 64);
     assert_eq!(summary["trend"]["rises"][0]["first_period"], "2026-11-01");
+    let alerted = |kind: &str, row: u64| summary["alerts"][kind]["rows"].as_array().unwrap().contains(&json!(row));
+    assert!([102, 330, 590].iter().all(|&row| alerted("danger", row)), "{}", summary["alerts"]);
+    assert!(alerted("legal", 214) && alerted("legal", 422) && !alerted("danger", 423), "{}", summary["alerts"]);
     let worst = &summary["products"]["listed"][0];
     assert_eq!((&worst["name"], &worst["worse_than_others"]), (&json!("青禾 破壁机 P2"), &json!(true)));
 }

@@ -1,6 +1,7 @@
 //! The real binary, in scratch folders.
 
 mod analyze;
+mod aspects;
 mod fitting_in;
 mod predict;
 mod serve;

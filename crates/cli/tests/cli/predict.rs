@@ -29,7 +29,7 @@ fn json_lines_have_one_result_for_every_row() {
     assert!((total - 1.0).abs() < 1e-5);
     assert_eq!(
         rows[2],
-        json!({"row": 3, "id": "9", "status": "placeholder", "label": null, "scores": null, "aspects": []})
+        json!({"row": 3, "id": "9", "status": "placeholder", "label": null, "scores": null, "aspects": [], "alerts": []})
     );
 
     let typed =
