@@ -89,6 +89,10 @@ pub(crate) fn log_probabilities(logits: &[f32]) -> impl Iterator<Item = f32> + '
     logits.iter().map(move |logit| logit - largest - log_sum)
 }
 
+pub(crate) fn probabilities(logits: &[f32]) -> Vec<f32> {
+    log_probabilities(logits).map(f32::exp).collect()
+}
+
 /// The first of the largest values.
 pub(crate) fn best(scores: &[f32]) -> Option<usize> {
     (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b]))

@@ -89,12 +89,12 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn group_size(&self) -> usize {
+        if self.suspects.len() <= WORDS_TRIED { 1 } else { self.suspects.len().div_ceil(STRETCHES) }
+    }
+
     fn groups(&self) -> std::slice::Chunks<'_, Span> {
-        self.suspects.chunks(if self.suspects.len() <= WORDS_TRIED {
-            1
-        } else {
-            self.suspects.len().div_ceil(STRETCHES)
-        })
+        self.suspects.chunks(self.group_size())
     }
 
     /// The text without each group of suspects in turn.
@@ -116,9 +116,7 @@ impl<'a> Search<'a> {
         let mut groups: Vec<(f32, &[Span])> = self.groups().zip(scores).map(weigh).collect();
         groups.sort_by(|a, b| b.0.total_cmp(&a.0));
         if self.suspects.len() > WORDS_TRIED {
-            groups.truncate(
-                (WORDS_TRIED / groups[0].1.len().max(self.suspects.len().div_ceil(STRETCHES))).max(STRETCHES / 4),
-            );
+            groups.truncate((WORDS_TRIED / self.group_size()).max(STRETCHES / 4));
             groups.sort_by_key(|(_, group)| group[0].start);
             self.suspects = groups.into_iter().flat_map(|(_, group)| group.to_vec()).collect();
             return;

@@ -14,18 +14,18 @@ pub(crate) struct Reading {
     pub logits: Logits,
 }
 
-impl Reading {
-    fn probabilities(&self) -> Vec<f32> {
-        batching::log_probabilities(&self.logits.classes).map(f32::exp).collect()
-    }
-}
-
 impl Model {
     /// One prediction for each text, in order. No text's result depends on the others.
     pub fn predict(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Prediction>> {
         let mut predictions = self.read(texts, |text, reading| {
             let (aspects, alerts) = tags::decode(text, &reading.clauses, &reading.logits.tags);
-            Prediction { status: reading.status, scores: reading.probabilities(), aspects, alerts, explanation: None }
+            Prediction {
+                status: reading.status,
+                scores: batching::probabilities(&reading.logits.classes),
+                aspects,
+                alerts,
+                explanation: None,
+            }
         })?;
         if let Some(terms) = &self.terms {
             self.add_terms(terms, texts, &mut predictions)?;
@@ -35,7 +35,7 @@ impl Model {
 
     /// The scores alone.
     pub(crate) fn probabilities(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<f32>>> {
-        self.read(texts, |_, reading| reading.probabilities())
+        self.read(texts, |_, reading| batching::probabilities(&reading.logits.classes))
     }
 
     /// What `finish` makes of each text's reading, in order.

@@ -25,7 +25,7 @@ pub(super) struct Answer {
 
 impl Answer {
     pub fn probabilities(&self) -> Vec<f32> {
-        batching::log_probabilities(&self.classes).map(f32::exp).collect()
+        batching::probabilities(&self.classes)
     }
 
     /// The logits of the clause that starts there, if the teacher read it.

@@ -61,13 +61,8 @@ impl<'a> Lesson<'a> {
             })?;
         }
         let absolute = |path: &PathBuf| std::path::absolute(path).map_err(Error::io(path));
-        if self
-            .answers
-            .as_ref()
-            .map(absolute)
-            .transpose()?
-            .zip(Some(absolute(&output.folder)?))
-            .is_some_and(|(file, folder)| file.starts_with(folder))
+        if let Some(file) = &self.answers
+            && absolute(file)?.starts_with(absolute(&output.folder)?)
         {
             return refuse("--answers must lie outside the model's folder, which holds nothing else");
         }
