@@ -2,7 +2,7 @@
 
 use haoping_kernels::{Activation, Dropout};
 
-use crate::{Linear, Norm, Result, Spans, Weight};
+use crate::{Linear, Lstm, Norm, Result, Spans, Weight};
 
 #[derive(Clone)]
 pub struct AttentionLayout {
@@ -52,9 +52,8 @@ pub trait Backend {
     /// Takes queries, keys and values.
     fn attention(&self, inputs: [&Self::Tensor; 3], layout: AttentionLayout) -> Result<Self::Tensor>;
 
-    /// The states (N, 2H) of an LSTM run forward and backward over each span, from the inputs' share
-    /// of each direction's gates (N, 4H).
-    fn bilstm(&self, input_gates: [&Self::Tensor; 2], recurrent: [Linear; 2], spans: &Spans) -> Result<Self::Tensor>;
+    /// The states (N, 2H) of an LSTM run forward and backward over each span.
+    fn bilstm(&self, input: &Self::Tensor, layer: Lstm, spans: &Spans) -> Result<Self::Tensor>;
 
     /// Each row joined with the next `size - 1` of its span, and zeros past the span's end. A linear
     /// layer over this is a convolution.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::layers::Masks;
 use crate::transformer::Transformer;
-use crate::weights::{Registry, Start};
-use crate::{Backend, Linear, Reduction, Result, Role, Spans, TransformerConfig};
+use crate::weights::Registry;
+use crate::{Backend, Linear, Lstm, Reduction, Result, Role, Spans, TransformerConfig};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -41,37 +41,8 @@ impl BodyConfig {
 }
 
 #[derive(Clone)]
-pub(crate) struct LstmLayer {
-    input: [Linear; 2],
-    recurrent: [Linear; 2],
-}
-
-impl LstmLayer {
-    fn new(registry: &mut Registry, index: usize, inputs: usize, hidden: usize) -> Self {
-        let start = Start::Within((hidden as f32).sqrt().recip());
-        let mut both_ways = |kind: &str, inputs| {
-            ["", "_reverse"].map(|way| Linear {
-                weight: registry.add(
-                    format!("lstm.weight_{kind}_l{index}{way}"),
-                    &[4 * hidden, inputs],
-                    Role::Matrix,
-                    start,
-                ),
-                bias: Some(registry.add(format!("lstm.bias_{kind}_l{index}{way}"), &[4 * hidden], Role::Vector, start)),
-            })
-        };
-        Self { input: both_ways("ih", inputs), recurrent: both_ways("hh", hidden) }
-    }
-
-    fn forward<B: Backend>(&self, backend: &B, input: &B::Tensor, windows: &Spans) -> Result<B::Tensor> {
-        let [forward, backward] = self.input.map(|layer| backend.linear(input, layer, None));
-        backend.bilstm([&forward?, &backward?], self.recurrent, windows)
-    }
-}
-
-#[derive(Clone)]
 pub(crate) enum Body {
-    Bilstm { layers: Vec<LstmLayer>, keep_input: bool },
+    Bilstm { layers: Vec<Lstm>, keep_input: bool },
     Convolutions(Vec<(usize, Linear)>),
     Transformer(Box<Transformer>),
 }
@@ -81,8 +52,7 @@ impl Body {
     pub fn new(registry: &mut Registry, config: &BodyConfig, width: usize) -> (Self, usize) {
         match *config {
             BodyConfig::Bilstm { hidden, layers, keep_input } => {
-                let layer =
-                    |index| LstmLayer::new(registry, index, if index == 0 { width } else { 2 * hidden }, hidden);
+                let layer = |index| Lstm::new(registry, index, if index == 0 { width } else { 2 * hidden }, hidden);
                 let body = Self::Bilstm { layers: (0..layers).map(layer).collect(), keep_input };
                 (body, 2 * hidden + if keep_input { width } else { 0 })
             }
@@ -109,9 +79,9 @@ impl Body {
     ) -> Result<B::Tensor> {
         match self {
             Self::Bilstm { layers, keep_input } => {
-                let mut states = layers[0].forward(backend, input, windows)?;
-                for layer in &layers[1..] {
-                    states = layer.forward(backend, &masks.apply(backend, states, dropout)?, windows)?;
+                let mut states = backend.bilstm(input, layers[0], windows)?;
+                for &layer in &layers[1..] {
+                    states = backend.bilstm(&masks.apply(backend, states, dropout)?, layer, windows)?;
                 }
                 if !keep_input {
                     return Ok(states);

@@ -23,6 +23,29 @@ impl Linear {
     }
 }
 
+/// One layer of a two-way LSTM: the forward direction's part, then the backward one's.
+#[derive(Clone, Copy, Debug)]
+pub struct Lstm {
+    pub input: [Linear; 2],
+    pub recurrent: [Linear; 2],
+}
+
+impl Lstm {
+    pub(crate) fn new(registry: &mut Registry, index: usize, inputs: usize, hidden: usize) -> Self {
+        let start = Start::Within((hidden as f32).sqrt().recip());
+        let mut both_ways = |kind: &str, inputs| {
+            ["", "_reverse"].map(|way| {
+                let name = |part: &str| format!("lstm.{part}_{kind}_l{index}{way}");
+                Linear {
+                    weight: registry.add(name("weight"), &[4 * hidden, inputs], Role::Matrix, start),
+                    bias: Some(registry.add(name("bias"), &[4 * hidden], Role::Vector, start)),
+                }
+            })
+        };
+        Self { input: both_ways("ih", inputs), recurrent: both_ways("hh", hidden) }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Norm {
     pub scale: Weight,

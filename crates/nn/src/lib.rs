@@ -26,7 +26,7 @@ pub use encoder::{ENCODER_PREFIX, EncoderConfig};
 pub use engine::{Learner, Logits, Part, Predictor, Step, Targets};
 pub use error::{Error, Result};
 pub use haoping_kernels::{Activation, Kernels, Precision};
-pub use layers::{Linear, Norm};
+pub use layers::{Linear, Lstm, Norm};
 pub use network::{EmbeddingConfig, Network, NetworkConfig, Outputs, Pooling, VECTORS_WEIGHT};
 pub use transformer::{Positions, TransformerConfig, TransformerSwitches};
 pub use weights::{Role, Values, Weight, WeightSpec};

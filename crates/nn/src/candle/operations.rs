@@ -7,7 +7,7 @@ use std::ops::Range;
 use candle_core::{D, Device, Tensor};
 use haoping_kernels::{Activation, Dropout};
 
-use crate::{AttentionLayout, Backend, Linear, Norm, Reduction, Result, Spans, Weight};
+use crate::{AttentionLayout, Backend, Linear, Lstm, Norm, Reduction, Result, Spans, Weight};
 
 pub(super) struct Operations<'a> {
     pub weights: &'a [Tensor],
@@ -124,9 +124,10 @@ impl Backend for Operations<'_> {
         })
     }
 
-    fn bilstm(&self, input_gates: [&Tensor; 2], recurrent: [Linear; 2], spans: &Spans) -> Result<Tensor> {
+    fn bilstm(&self, input: &Tensor, layer: Lstm, spans: &Spans) -> Result<Tensor> {
         let run = |way: usize| {
-            for_spans(spans, |_, span| self.lstm(&rows(input_gates[way], span)?, recurrent[way], way == 1))
+            let gates = self.linear(input, layer.input[way], None)?;
+            for_spans(spans, |_, span| self.lstm(&rows(&gates, span)?, layer.recurrent[way], way == 1))
         };
         self.join_columns(&[run(0)?, run(1)?])
     }

@@ -4,7 +4,7 @@ use haoping_kernels::{Activation, Dropout};
 
 use super::tape::{Pass, Tensor};
 use super::{layers, pooling, reshape};
-use crate::{AttentionLayout, Backend, Linear, Norm, Reduction, Result, Spans, Weight};
+use crate::{AttentionLayout, Backend, Linear, Lstm, Norm, Reduction, Result, Spans, Weight};
 
 impl Backend for Pass<'_> {
     type Tensor = Tensor;
@@ -43,8 +43,9 @@ impl Backend for Pass<'_> {
         Ok(layers::attention(self, inputs, layout))
     }
 
-    fn bilstm(&self, input_gates: [&Tensor; 2], recurrent: [Linear; 2], spans: &Spans) -> Result<Tensor> {
-        Ok(layers::bilstm(self, input_gates, recurrent, spans))
+    fn bilstm(&self, input: &Tensor, layer: Lstm, spans: &Spans) -> Result<Tensor> {
+        let [forward, backward] = layer.input.map(|layer| layers::linear(self, input, layer, None));
+        Ok(layers::bilstm(self, [&forward, &backward], layer.recurrent, spans))
     }
 
     fn unfold(&self, input: &Tensor, size: usize, spans: &Spans) -> Result<Tensor> {
