@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use haoping_nn::{Batch, Logits, Network, NetworkConfig, Predictor, Role};
+use haoping_nn::{Batch, Logits, NetworkConfig, Predictor, Role};
 use haoping_text::{Encoded, TextSettings, Tokenizer};
 use rayon::prelude::*;
 
@@ -50,7 +50,7 @@ pub(crate) fn pieces(reviews: &[&Encoded], budget: usize) -> Vec<Piece> {
 
 /// Each review's logits, in order.
 pub(crate) fn logits(predictor: &dyn Predictor, reviews: &[&Encoded]) -> Result<Vec<Logits>> {
-    let pieces = pieces(reviews, PREDICTION_TOKENS);
+    let pieces = pieces(reviews, predictor.piece_tokens().unwrap_or(PREDICTION_TOKENS));
     // One worker for each thread bounds the pieces in flight. Idle threads help within the last ones.
     let next = AtomicUsize::new(0);
     let work = |_| {
@@ -76,8 +76,11 @@ fn share_out(all: &Logits, piece: &Piece, reviews: &[&Encoded], network: &Networ
 }
 
 /// Tokens that take the threads a second or so: a round of work after which to report or to stop.
-pub(crate) fn tokens_per_round(network: &Network) -> usize {
-    let matrices = network.weights().iter().filter(|spec| spec.role == Role::Matrix);
+pub(crate) fn tokens_per_round(predictor: &dyn Predictor) -> usize {
+    if let Some(tokens) = predictor.piece_tokens() {
+        return 16 * tokens;
+    }
+    let matrices = predictor.network().weights().iter().filter(|spec| spec.role == Role::Matrix);
     let work_per_token: usize = matrices.map(|spec| spec.size()).sum();
     let per_thread = ((1u64 << 39) / work_per_token.max(1) as u64).clamp(4 * PREDICTION_TOKENS as u64, 1 << 17);
     per_thread as usize * rayon::current_num_threads()

@@ -93,7 +93,7 @@ impl Model {
         let values = pool.install(|| {
             network.weights().iter().map(|spec| tensors.get(&spec.name, &spec.shape)).collect::<Result<_>>()
         })?;
-        let predictor = pool.install(|| options.runtime.predictor(network, values));
+        let predictor = pool.install(|| options.runtime.predictor(network, values))?;
         Ok(Self { name, manifest, tokenizer, tensors, predictor, terms, taxonomy, pool, info: OnceLock::new() })
     }
 
@@ -128,7 +128,7 @@ impl Model {
 
     /// Bytes of text that take a second or so. A Chinese character is three bytes and one token.
     pub(crate) fn round_bytes(&self) -> usize {
-        3 * self.install(|| batching::tokens_per_round(self.predictor.network()))
+        3 * self.install(|| batching::tokens_per_round(&*self.predictor))
     }
 
     /// Cuts `items` into rounds of work, which bound the memory in use.

@@ -50,13 +50,18 @@ impl Runtime {
         Ok(ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("haoping-{index}")).build()?)
     }
 
-    pub(crate) fn predictor(&self, network: Network, values: Vec<Values>) -> Box<dyn Predictor> {
-        Box::new(Cpu::new(network, values, self.unless_exact(haoping_nn::Precision::Int8), kernels()))
+    pub(crate) fn predictor(&self, network: Network, values: Vec<Values>) -> Result<Box<dyn Predictor>> {
+        Ok(Box::new(Cpu::new(network, values, self.unless_exact(haoping_nn::Precision::Int8), kernels())))
     }
 
-    pub(crate) fn learner(&self, network: Network, values: Vec<Values>, frozen_layers: usize) -> Box<dyn Learner> {
+    pub(crate) fn learner(
+        &self,
+        network: Network,
+        values: Vec<Values>,
+        frozen_layers: usize,
+    ) -> Result<Box<dyn Learner>> {
         let precision = self.unless_exact(haoping_nn::Precision::Bf16);
-        Box::new(CpuLearner::new(network, values, frozen_layers, precision, kernels()))
+        Ok(Box::new(CpuLearner::new(network, values, frozen_layers, precision, kernels())))
     }
 
     fn unless_exact(&self, fast: haoping_nn::Precision) -> haoping_nn::Precision {

@@ -28,6 +28,9 @@ pub enum Reduction {
 pub trait Backend {
     type Tensor: Clone;
 
+    /// A longer batch is read a few windows at a time, which bounds the memory that prediction needs.
+    const TOKENS_AT_ONCE: usize = 4096;
+
     /// Rows of `width` that take no gradient, given in parts.
     fn constant(&self, parts: &[&[f32]], width: usize) -> Result<Self::Tensor>;
 

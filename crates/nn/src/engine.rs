@@ -38,6 +38,11 @@ pub trait Predictor: Send + Sync {
 
     /// Without dropout.
     fn logits(&self, batch: &Batch) -> Result<Logits>;
+
+    /// The tokens to give it at once, for a device that pieces cut to a CPU's caches would leave idle.
+    fn piece_tokens(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// The arrays that a learner keeps for each weight.

@@ -14,8 +14,6 @@ use crate::{
     Weight, WeightSpec, pairs,
 };
 
-/// A longer batch is read a few windows at a time, which bounds the memory that prediction needs.
-const TOKENS_AT_ONCE: usize = 4096;
 /// Far above any real network, and low enough that no size overflows.
 const LARGEST_SIZE: usize = 1 << 24;
 const MOST_LAYERS: usize = 256;
@@ -230,7 +228,7 @@ impl Network {
         let framed = self.config.transformer().map(|block| block.frame(batch, self.config.vocabulary()));
         let batch = framed.as_ref().unwrap_or(batch);
         let masks = Masks::new(dropout_seed);
-        let groups = batch.window_groups(TOKENS_AT_ONCE);
+        let groups = batch.window_groups(B::TOKENS_AT_ONCE);
         let parts = groups.iter().map(|(ids, windows)| self.read(backend, ids, windows, &masks));
         let states = match &parts.collect::<Result<Vec<_>>>()?[..] {
             [only] => only.clone(),

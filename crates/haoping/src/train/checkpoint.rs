@@ -79,7 +79,7 @@ pub(super) fn load(
     path: &Path,
     identity: &Value,
     network: &Network,
-    new_learner: impl FnOnce(Vec<Values>) -> Box<dyn Learner>,
+    new_learner: impl FnOnce(Vec<Values>) -> Result<Box<dyn Learner>>,
 ) -> Result<(Box<dyn Learner>, State)> {
     let file = TensorFile::open(path)?;
     let note = file.notes.get(STATE_NOTE).map_or("", String::as_str);
@@ -90,7 +90,7 @@ pub(super) fn load(
     // Copied, because the next checkpoint replaces this file, and Windows will not while it is mapped.
     let copy = |values: Values| Box::new((*values).as_ref().to_vec()) as Values;
     let values = network.weights().iter().map(|spec| file.get(&spec.name, &spec.shape).map(copy));
-    let mut learner = new_learner(values.collect::<Result<_>>()?);
+    let mut learner = new_learner(values.collect::<Result<_>>()?)?;
     for (index, spec) in network.weights().iter().enumerate() {
         if learner.read(index, Part::Mean)?.is_some() {
             let [mean, variance] =

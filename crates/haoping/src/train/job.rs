@@ -84,7 +84,7 @@ impl Job<'_> {
             let initial = plan.initial_weights(origin, settings, train)?;
             let current = Epoch { setup_seconds: started.elapsed().as_secs_f64(), ..Epoch::default() };
             workspace.start_afresh()?;
-            (new_learner(initial), State { identity, current, ..State::default() })
+            (new_learner(initial)?, State { identity, current, ..State::default() })
         };
         let state = Run { settings, labels, train, dev, workspace, observer, learner, state }.finish()?;
         if self.teacher.is_some() {

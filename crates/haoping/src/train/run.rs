@@ -93,7 +93,8 @@ impl Run<'_> {
         let total_weight: f32 = rows.iter().map(|row| weight(row)).sum();
         let reviews: Vec<_> = rows.iter().map(|row| &row.tokens).collect();
         let mut loss = 0.0;
-        for (index, piece) in batching::pieces(&reviews, TRAINING_TOKENS).iter().enumerate() {
+        let budget = self.learner.piece_tokens().unwrap_or(TRAINING_TOKENS);
+        for (index, piece) in batching::pieces(&reviews, budget).iter().enumerate() {
             let mut targets = Targets::default();
             for row in piece.places.iter().map(|&place| rows[place]) {
                 row.add_to(&mut targets, classes, weight(row) / total_weight, (rows.len() as f32).recip());
@@ -156,9 +157,7 @@ impl Run<'_> {
     /// The mean loss on the dev rows, and the scores.
     fn evaluate(&self) -> Result<(f64, Evaluation)> {
         let (mut loss, mut predicted) = (0.0, Vec::new());
-        for rows in
-            batching::runs(self.dev, batching::tokens_per_round(self.learner.network()), |row| row.tokens.ids.len())
-        {
+        for rows in batching::runs(self.dev, batching::tokens_per_round(&*self.learner), |row| row.tokens.ids.len()) {
             self.stop_if_asked()?;
             self.observer.event(Event::Scoring { split: "dev", done: predicted.len(), rows: self.dev.len() });
             let reviews: Vec<_> = rows.iter().map(|row| &row.tokens).collect();

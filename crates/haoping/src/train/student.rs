@@ -19,7 +19,7 @@ pub(super) fn finish(path: &Path, network: &Network, dev: &[Row], runtime: Runti
     let mut factor = 1.0;
     if dev.len() >= LEAST_ROWS {
         let reviews: Vec<_> = dev.iter().map(|row| &row.tokens).collect();
-        let logits = batching::logits(&*runtime.predictor(network.clone(), read()?), &reviews)?;
+        let logits = batching::logits(&*runtime.predictor(network.clone(), read()?)?, &reviews)?;
         factor = best_factor(&logits.into_iter().map(|logits| logits.classes).collect::<Vec<_>>(), |row, class| {
             dev[row].target(class)
         });
