@@ -12,18 +12,27 @@ use crate::terminal::{self, Downloads};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Precision {
-    /// int8 in prediction; bf16 in training, where the CPU has it
+    /// int8 in prediction on the CPU; otherwise bf16, where the CPU or GPU has it
     Auto,
     /// Exact, and slower
     F32,
+    /// For prediction on the CPU
     Int8,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Device {
+    /// An NVIDIA GPU if this build and this machine have one, and otherwise the CPU
     Auto,
     Cpu,
+    /// Needs a build with `--features cuda`
     Cuda,
+    /// An Apple GPU (untested)
+    #[cfg(feature = "metal")]
+    Metal,
+    #[cfg(feature = "candle")]
+    #[value(hide = true)]
+    StandIn,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -81,6 +90,10 @@ impl RuntimeOptions {
             Device::Auto => haoping::Device::Auto,
             Device::Cpu => haoping::Device::Cpu,
             Device::Cuda => haoping::Device::Cuda,
+            #[cfg(feature = "metal")]
+            Device::Metal => haoping::Device::Metal,
+            #[cfg(feature = "candle")]
+            Device::StandIn => haoping::Device::StandIn,
         };
         Runtime { threads: self.threads, precision, device }
     }

@@ -47,14 +47,26 @@ pub enum Error {
     Diverged { step: u64 },
     #[error("stopped at step {step} of {steps}; the same command with --resume goes on from there")]
     Interrupted { step: u64, steps: u64 },
-    #[error("this build of haoping has no CUDA support; use --device cpu")]
+    #[error("this build of haoping has no CUDA support; build it with --features cuda, or use --device cpu")]
     NoCuda,
+    #[error("CUDA finds no GPU ({0}); install NVIDIA's driver and see that nvidia-smi lists one, or use --device cpu")]
+    NoGpu(String),
+    #[error(
+        "the GPU cannot be used: {0}; see that the driver is as new as the CUDA toolkit and that haoping was built \
+         for this card (CUDA_COMPUTE_CAP), or use --device cpu"
+    )]
+    UnusableGpu(String),
+    #[error(
+        "the GPU ran out of memory; lower --batch-size (in training) or --max-tokens, stop other programs that use it, \
+         or use --device cpu"
+    )]
+    GpuMemory,
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error(transparent)]
     Hub(#[from] crate::HubError),
     #[error(transparent)]
-    Network(#[from] haoping_nn::Error),
+    Network(haoping_nn::Error),
     #[error(transparent)]
     Table(#[from] haoping_table::Error),
     #[error(transparent)]
@@ -64,6 +76,16 @@ pub enum Error {
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<haoping_nn::Error> for Error {
+    fn from(error: haoping_nn::Error) -> Self {
+        match error {
+            haoping_nn::Error::OutOfMemory => Self::GpuMemory,
+            haoping_nn::Error::UnusableDevice(cause) => Self::UnusableGpu(cause),
+            other => Self::Network(other),
+        }
+    }
+}
 
 impl From<haoping_vectors::Error> for Error {
     fn from(error: haoping_vectors::Error) -> Self {

@@ -1,8 +1,11 @@
-//! Both backends against the PyTorch fixtures that `tests/fixtures/make.py` writes.
+//! Both backends against the PyTorch fixtures that `tests/fixtures/make.py` writes. A build with CUDA runs
+//! candle's share on the GPU.
+
+mod gpu;
 
 use std::path::{Path, PathBuf};
 
-use haoping_nn::candle::Candle;
+use haoping_nn::candle::{Accelerator, Candle};
 use haoping_nn::cpu::{Cpu, CpuLearner};
 use haoping_nn::{
     Batch, EmbeddingConfig, Kernels, Learner, Network, Part, Precision, Predictor, Step, Targets, Values,
@@ -16,6 +19,7 @@ use crate::train::{Preset, Settings};
 use crate::{Architecture, Positions, Shape};
 
 const CLASSES: usize = 3;
+const ACCELERATOR: Accelerator = if cfg!(feature = "cuda") { Accelerator::Cuda } else { Accelerator::StandIn };
 
 #[derive(Deserialize)]
 struct Case {
@@ -86,7 +90,7 @@ impl Fixture {
     }
 
     fn learners(&self, frozen_layers: usize) -> [(&'static str, Box<dyn Learner>); 2] {
-        let candle = Candle::new(self.network.clone(), self.values(), frozen_layers).unwrap();
+        let candle = oracle(self.network.clone(), self.values(), frozen_layers);
         [("cpu", self.cpu(frozen_layers, Precision::F32)), ("candle", Box::new(candle))]
     }
 
@@ -119,6 +123,11 @@ impl Fixture {
             }
         }
     }
+}
+
+/// candle in f32, with the CPU backend's dropout.
+fn oracle(network: Network, values: Vec<Values>, frozen_layers: usize) -> Candle {
+    Candle::learner(ACCELERATOR, network, values, frozen_layers, Precision::F32).unwrap().with_cpu_masks()
 }
 
 fn norm(values: impl Iterator<Item = f32>) -> f32 {
@@ -213,7 +222,7 @@ fn the_backends_agree_on_tags_pairs_and_choices() {
         let network = || fixture.network.clone();
         let values = || network().weights().iter().map(|spec| Box::new(spec.initial_values(1)) as Values).collect();
         let mut cpu = CpuLearner::new(network(), values(), 0, Precision::F32, Kernels::Best);
-        let mut candle = Candle::new(network(), values(), 0).unwrap();
+        let mut candle = oracle(network(), values(), 0);
         assert_close(
             &cpu.logits(&fixture.batch).unwrap().tags,
             &candle.logits(&fixture.batch).unwrap().tags,

@@ -6,9 +6,13 @@ pub enum Error {
     UnknownToken { id: u32, size: usize },
     #[error("a window of {tokens} tokens is longer than the network's {limit} positions")]
     WindowTooLong { tokens: usize, limit: usize },
+    #[error("the device is out of memory")]
+    OutOfMemory,
+    #[error("the device cannot be used: {0}")]
+    UnusableDevice(String),
     #[cfg(feature = "candle")]
     #[error(transparent)]
-    Candle(#[from] candle_core::Error),
+    Candle(candle_core::Error),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -24,7 +24,12 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let kind = match error {
             Error::Table(error) => return error.into(),
-            Error::Diverged { .. } | Error::NoCuda | Error::Threads(_) => {
+            Error::Diverged { .. }
+            | Error::NoCuda
+            | Error::NoGpu(_)
+            | Error::UnusableGpu(_)
+            | Error::GpuMemory
+            | Error::Threads(_) => {
                 return Self(PyRuntimeError::new_err(error.to_string()));
             }
             Error::Io { ref cause, .. } | Error::Hub(HubError::Cache { ref cause, .. }) => Some(cause.kind()),

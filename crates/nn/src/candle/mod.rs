@@ -1,48 +1,99 @@
-//! The backend in plain candle calls, with candle's own gradients: an independent check on the tuned
-//! backend, and the way to other devices.
+//! The backend in plain candle calls, with candle's own gradients: the way to a GPU, and an independent
+//! check on the tuned backend.
+//!
+//! Every operation works on the whole batch. Only ids, row numbers and targets go to the device, and only
+//! logits, the loss and the gradient's norm come back.
 
+mod accelerator;
+mod dropout;
+mod loss;
+mod lstm;
 mod operations;
+mod padding;
+mod rows;
+mod weights;
+mod worker;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use candle_core::{Device, Tensor, Var};
-use haoping_kernels::adamw::{BETA1, BETA2, EPSILON};
+use candle_core::{Device, Tensor};
 
-use crate::{Batch, Learner, Logits, Network, Part, Predictor, Result, Role, Step, Targets, Values};
-use operations::{Operations, log_softmax};
+use crate::{Batch, BodyConfig, Learner, Logits, Network, Part, Precision, Predictor, Result, Step, Targets, Values};
+pub use accelerator::Accelerator;
+#[cfg(feature = "cuda")]
+pub use accelerator::find_cuda;
+use dropout::Masks;
+use operations::Operations;
+use weights::Weights;
+use worker::Worker;
 
-struct Learning {
-    value: Var,
-    gradient: Tensor,
-    mean: Tensor,
-    variance: Tensor,
+const PREDICTION_TOKENS: usize = 16_384;
+/// The first paper's batch, 128 reviews of 64 tokens, is one piece.
+const TRAINING_TOKENS: usize = 8192;
+
+/// All that lives on the device.
+struct Resident {
+    network: Arc<Network>,
+    device: Device,
+    weights: Weights,
+    masks: Masks,
 }
 
 pub struct Candle {
-    network: Network,
-    device: Device,
-    weights: Vec<Tensor>,
-    /// `None` for frozen weights. A variable shares its storage with its place in `weights`.
-    learning: Vec<Option<Learning>>,
+    network: Arc<Network>,
+    /// Frozen weights as they came, since the device may hold them rounded.
+    frozen: Vec<Option<Arc<Values>>>,
+    piece_tokens: usize,
+    worker: Worker<Resident>,
 }
 
 impl Candle {
-    /// `values` follow [`Network::weights`].
-    pub fn new(network: Network, values: Vec<Values>, frozen_layers: usize) -> Result<Self> {
-        let device = Device::Cpu;
-        let (mut weights, mut learning) = (Vec::new(), Vec::new());
-        for (spec, values) in network.weights().iter().zip(values) {
-            let tensor = Tensor::from_slice((*values).as_ref(), &spec.shape[..], &device)?;
-            if spec.is_frozen(frozen_layers) {
-                weights.push(tensor);
-                learning.push(None);
-            } else {
-                let (value, zeros) = (Var::from_tensor(&tensor)?, tensor.zeros_like()?);
-                weights.push(value.as_tensor().clone());
-                learning.push(Some(Learning { value, gradient: zeros.clone(), mean: zeros.clone(), variance: zeros }));
-            }
-        }
-        Ok(Self { network, device, weights, learning })
+    /// `values` follow [`Network::weights`]. Unless `precision` is f32, products are in bf16 where the device has it.
+    pub fn predictor(on: Accelerator, network: Network, values: Vec<Values>, precision: Precision) -> Result<Self> {
+        let learns = vec![false; values.len()];
+        Self::new(on, network, values, learns, precision, PREDICTION_TOKENS)
+    }
+
+    /// As [`predictor`](Self::predictor), with gradients and AdamW's state.
+    pub fn learner(
+        on: Accelerator,
+        network: Network,
+        values: Vec<Values>,
+        frozen_layers: usize,
+        precision: Precision,
+    ) -> Result<Self> {
+        let learns = network.weights().iter().map(|spec| !spec.is_frozen(frozen_layers)).collect();
+        Self::new(on, network, values, learns, precision, TRAINING_TOKENS)
+    }
+
+    fn new(
+        on: Accelerator,
+        network: Network,
+        values: Vec<Values>,
+        learns: Vec<bool>,
+        precision: Precision,
+        piece_tokens: usize,
+    ) -> Result<Self> {
+        // candle rounds a product's result too, and normalising a few like tokens magnifies that.
+        let magnifies = |body: &_| matches!(body, BodyConfig::Transformer(block) if block.switches.instance_norm);
+        let precision = if network.config().body.iter().any(magnifies) { Precision::F32 } else { precision };
+        let (network, values): (_, Vec<_>) = (Arc::new(network), values.into_iter().map(Arc::new).collect());
+        let frozen = values.iter().zip(&learns).map(|(values, &learns)| (!learns).then(|| values.clone())).collect();
+        let shared = network.clone();
+        let worker = Worker::start(move || {
+            let (device, product) = on.open(precision)?;
+            let values: Vec<_> = values.iter().map(|values| (***values).as_ref()).collect();
+            let weights = Weights::new(shared.weights(), &values, &learns, product, &device)?;
+            Ok(Resident { network: shared, weights, masks: Masks::cut_on(&device), device })
+        })?;
+        Ok(Self { network, frozen, piece_tokens, worker })
+    }
+
+    /// Takes the CPU backend's dropout masks, made on the host, so that the two can be compared with dropout on.
+    pub fn with_cpu_masks(self) -> Self {
+        self.worker.run(|resident| resident.masks = Masks::OfCpu(resident.device.clone()));
+        self
     }
 }
 
@@ -52,83 +103,48 @@ impl Predictor for Candle {
     }
 
     fn logits(&self, batch: &Batch) -> Result<Logits> {
-        let weights: Vec<_> = self.weights.iter().map(Tensor::detach).collect();
-        let logits = self.network.logits(&Operations { weights: &weights, device: &self.device }, batch, None)?;
-        let flat = |tensor: Tensor| tensor.flatten_all()?.to_vec1();
-        Ok(Logits { classes: flat(logits.classes)?, tags: logits.tags.map(flat).transpose()?.unwrap_or_default() })
+        let batch = batch.clone();
+        self.worker.run(move |Resident { network, device, weights, masks }| {
+            let weights = weights.working().detached();
+            let logits = network.logits(&Operations::new(&weights, masks, device), &batch, None)?;
+            let flat = |tensor: Tensor| tensor.flatten_all()?.to_vec1();
+            Ok(Logits { classes: flat(logits.classes)?, tags: logits.tags.map(flat).transpose()?.unwrap_or_default() })
+        })
+    }
+
+    fn piece_tokens(&self) -> Option<usize> {
+        Some(self.piece_tokens)
     }
 }
 
 impl Learner for Candle {
     fn accumulate(&mut self, batch: &Batch, targets: &Targets, dropout_seed: Option<u64>) -> Result<f32> {
-        let operations = Operations { weights: &self.weights, device: &self.device };
-        let logits = self.network.logits(&operations, batch, dropout_seed)?;
-        let like = |values: &[f32], logits: &Tensor| Tensor::from_slice(values, logits.shape(), &self.device);
-        let mut loss = (log_softmax(&logits.classes)? * like(&targets.classes, &logits.classes)?)?.sum_all()?.neg()?;
-        if !targets.choices.is_empty() {
-            let among = (&logits.classes + like(&targets.choice_offsets, &logits.classes)?)?;
-            loss = (loss - (log_softmax(&among)? * like(&targets.choices, &among)?)?.sum_all()?)?;
-        }
-        if let Some(tags) = &logits.tags {
-            let softplus = (tags.relu()? + (tags.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
-            let entropy = (softplus - (tags * like(&targets.tags, tags)?)?)?;
-            loss = (loss + (entropy * like(&targets.tag_weights, tags)?)?.sum_all()?)?;
-        }
-        let gradients = loss.backward()?;
-        for weight in self.learning.iter_mut().flatten() {
-            // Some of candle's fused operations drop gradients without a word.
-            let gradient =
-                gradients.get(&weight.value).ok_or_else(|| candle_core::Error::msg("a weight got no gradient"))?;
-            weight.gradient = (&weight.gradient + gradient)?.detach();
-        }
-        Ok(loss.to_scalar()?)
+        let (batch, targets) = (batch.clone(), targets.clone());
+        self.worker.run(move |Resident { network, device, weights, masks }| {
+            let operations = Operations::new(weights.working(), masks, device);
+            let loss = loss::of(&network.logits(&operations, &batch, dropout_seed)?, &targets)?;
+            weights.add_gradients(&loss.backward()?)?;
+            Ok(loss.to_scalar()?)
+        })
     }
 
     fn gradient_norm(&self) -> Result<f64> {
-        let squares = self.learning.iter().flatten().map(|weight| weight.gradient.sqr()?.sum_all());
-        let squares = squares.collect::<candle_core::Result<Vec<_>>>()?;
-        Ok(f64::from(Tensor::stack(&squares, 0)?.sum_all()?.to_scalar::<f32>()?).sqrt())
+        self.worker.run(|resident| Ok(resident.weights.gradient_norm()?))
     }
 
     fn step(&mut self, step: Step) -> Result<()> {
-        for (weight, spec) in self.learning.iter_mut().zip(self.network.weights()) {
-            let Some(weight) = weight else { continue };
-            let update = step.update(spec);
-            let gradient = (&weight.gradient * f64::from(update.gradient_scale))?;
-            let in_use = match spec.role {
-                Role::SparseTable => Some(gradient.abs()?.max_keepdim(1)?.gt(0.0)?.broadcast_as(gradient.shape())?),
-                _ => None,
-            };
-            let changed =
-                |new: Tensor, old: &Tensor| in_use.as_ref().map_or(Ok(new.clone()), |rows| rows.where_cond(&new, old));
-            weight.mean = changed(((&weight.mean * BETA1)? + (&gradient * (1.0 - BETA1))?)?, &weight.mean)?;
-            weight.variance =
-                changed(((&weight.variance * BETA2)? + (gradient.sqr()? * (1.0 - BETA2))?)?, &weight.variance)?;
-            let deviation = ((&weight.variance * f64::from(update.variance_scale))?.sqrt()? + f64::from(EPSILON))?;
-            let change = ((&weight.mean / deviation)? * f64::from(update.step_size))?;
-            let value = weight.value.as_detached_tensor();
-            weight.value.set(&changed(((&value * f64::from(update.decay))? - change)?, &value)?)?;
-            weight.gradient = gradient.zeros_like()?;
-        }
-        Ok(())
+        self.worker.run(move |resident| Ok(resident.weights.step(step)?))
     }
 
     fn read(&self, index: usize, part: Part) -> Result<Option<Cow<'_, [f32]>>> {
-        let tensor = match (part, &self.learning[index]) {
-            (Part::Value, _) => &self.weights[index],
-            (_, None) => return Ok(None),
-            (Part::Gradient, Some(weight)) => &weight.gradient,
-            (Part::Mean, Some(weight)) => &weight.mean,
-            (Part::Variance, Some(weight)) => &weight.variance,
-        };
-        Ok(Some(Cow::Owned(tensor.flatten_all()?.to_vec1()?)))
+        Ok(match &self.frozen[index] {
+            Some(values) => (part == Part::Value).then(|| (***values).as_ref().into()),
+            None => Some(self.worker.run(move |resident| resident.weights.read(index, part))?.into()),
+        })
     }
 
     fn restore(&mut self, index: usize, mean: &[f32], variance: &[f32]) -> Result<()> {
-        if let Some(weight) = &mut self.learning[index] {
-            weight.mean = Tensor::from_slice(mean, weight.value.shape(), &self.device)?;
-            weight.variance = Tensor::from_slice(variance, weight.value.shape(), &self.device)?;
-        }
-        Ok(())
+        let (mean, variance) = (mean.to_vec(), variance.to_vec());
+        self.worker.run(move |resident| Ok(resident.weights.restore(index, &mean, &variance)?))
     }
 }
