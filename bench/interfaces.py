@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import haoping
@@ -30,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--model", default="built-in")
     parser.add_argument("--command", default=Path(sys.executable).with_name("haoping"), help="the wheel's by default")
     parser.add_argument("--no-spark", action="store_true")
+    parser.add_argument("--alone", choices=["python", "spark"], help="time only this, once, and print JSON")
     return parser.parse_args()
 
 
@@ -56,7 +58,7 @@ def spark_job(texts: list[str], options: argparse.Namespace, scratch: Path) -> C
     def job(name: str, texts: list[str]) -> Callable[[], object]:
         (scratch / name).mkdir()
         for part in range(options.threads):
-            table = pyarrow.table({"text": texts[part :: options.threads]})
+            table = pyarrow.table({"text": pyarrow.array(texts[part :: options.threads], pyarrow.string())})
             pyarrow.parquet.write_table(table, scratch / name / f"{part}.parquet")
         frame = predict(spark.read.parquet(str(scratch / name)), "text", model)
         return lambda: frame.write.mode("overwrite").parquet(str(scratch / f"{name}-scored"))
@@ -65,11 +67,29 @@ def spark_job(texts: list[str], options: argparse.Namespace, scratch: Path) -> C
     return job("reviews", texts)
 
 
+def predict_list(texts: list[str], options: argparse.Namespace) -> list[haoping.Prediction]:
+    return haoping.Model(options.model, threads=options.threads).predict(texts)
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
 def main() -> None:
     options = parse_arguments()
     texts = read_texts(options.file, options.rows)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if options.alone:
+            job = (
+                spark_job(texts, options, scratch)
+                if options.alone == "spark"
+                else partial(predict_list, texts, options)
+            )
+            print(json.dumps({"seconds": seconds(job)}))
+            return
         reviews, scored = scratch / "reviews.csv", scratch / "scored.jsonl"
         with reviews.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, quoting=csv.QUOTE_ALL).writerows([text] for text in ["text", *texts])
@@ -77,7 +97,7 @@ def main() -> None:
         results: list[haoping.Prediction] = []
         jobs: dict[str, Callable[[], object]] = {
             COMMAND_LINE: lambda: run(*command, "-o", scored),
-            "Python list": lambda: results.extend(haoping.Model(options.model, threads=options.threads).predict(texts)),
+            "Python list": lambda: results.extend(predict_list(texts, options)),
         }
         if not options.no_spark:
             jobs["Spark"] = spark_job(texts, options, scratch)
@@ -85,9 +105,7 @@ def main() -> None:
         for number in range(1, options.rounds + 1):
             results.clear()
             for name, job in jobs.items():
-                start = time.perf_counter()
-                job()
-                rates[name].append(len(texts) / (time.perf_counter() - start))
+                rates[name].append(len(texts) / seconds(job))
                 note(f"round {number}: {name}: {rates[name][-1]:,.0f} reviews/s")
         with scored.open(encoding="utf-8") as lines:
             for result, line in zip(results, map(json.loads, lines), strict=True):

@@ -6,16 +6,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-Scores = dict[str, float]
-
+HERE = Path(__file__).resolve().parent
 # PyTorch trains faster when glibc keeps freed tensors' memory instead of mapping it anew each step.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
+
+Scores = dict[str, float]
 
 
 @dataclass
@@ -24,43 +24,52 @@ class Process:
     seconds: float
     peak_mb: float
 
+    def report(self) -> Any:
+        """The JSON on its last line."""
+        return json.loads(self.stdout.rstrip("\n").rpartition("\n")[2])
+
 
 @dataclass
 class Trial:
     """One contestant's work in one round."""
 
-    tokens: int
+    amount: int
     seconds: float
     peak_mb: float
     scores: list[Scores] = field(default_factory=list)
+    loss: float = 0
+
+    @property
+    def rate(self) -> float:
+        return self.amount / self.seconds
+
+
+Contestants = dict[str, Callable[[], Trial]]
+Trials = dict[str, list[Trial]]
+Column = Callable[[str], str]
 
 
 def run(*command: object, **variables: str) -> Process:
-    """A child's peak memory starts at its parent's, so the parent imports nothing large."""
     arguments = [str(part) for part in command]
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            arguments,
+    # Output goes to a file, so that reading it takes no time from the command.
+    with tempfile.NamedTemporaryFile() as usage, tempfile.TemporaryFile() as stdout:
+        child = subprocess.run(
+            [sys.executable, "-IS", str(HERE / "launch.py"), usage.name, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=stdout,
-            stderr=stderr,
+            stderr=subprocess.PIPE,
             env=os.environ | variables,
         )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-        stdout.seek(0)
-        stderr.seek(0)
         if child.returncode:
-            said = stderr.read().decode(errors="replace")
+            said = child.stderr.decode(errors="replace")
             raise SystemExit(f"{said}\n{' '.join(arguments)} ended with {child.returncode}")
-        unit = 1 if sys.platform == "darwin" else 1024
-        return Process(stdout.read().decode(), seconds, usage.ru_maxrss * unit / 1e6)
+        seconds, peak = map(float, usage.read().split())
+        stdout.seek(0)
+        return Process(stdout.read().decode(), seconds, peak / 1e6)
 
 
 def run_script(name: str, *arguments: object, **variables: str) -> Process:
-    return run(sys.executable, Path(__file__).with_name(name), *arguments, **variables)
+    return run(sys.executable, HERE / name, *arguments, **variables)
 
 
 def last_epoch(model: Path) -> Any:
@@ -72,32 +81,47 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def turn_about(contestants: dict[str, Callable[[], Trial]], rounds: int) -> dict[str, list[Trial]]:
+def turn_about(contestants: Contestants, rounds: int) -> Trials:
     """Alternating spreads any drift in the machine's speed over all contestants."""
-    trials: dict[str, list[Trial]] = {name: [] for name in contestants}
+    trials: Trials = {name: [] for name in contestants}
     for number in range(1, rounds + 1):
         for name, contestant in contestants.items():
             trial = contestant()
             trials[name].append(trial)
-            note(f"round {number}: {name}: {trial.tokens:,} tokens in {trial.seconds:.1f} s")
+            note(f"round {number}: {name}: {trial.amount:,} in {trial.seconds:.3g} s")
     return trials
 
 
-def speed_table(trials: dict[str, list[Trial]]) -> list[list[str]]:
-    """A header, then a row for each contestant."""
-    rates = {name: [t.tokens / t.seconds for t in runs] for name, runs in trials.items()}
-    medians = {name: statistics.median(values) for name, values in rates.items()}
-    best_peer = max((m for name, m in medians.items() if "haoping" not in name), default=None)
-    return [["", "Tokens/s, median", "Range", "Ratio to best peer", "Peak memory"]] + [
-        [
-            name,
-            f"{medians[name]:,.0f}",
-            f"{min(rates[name]):,.0f}-{max(rates[name]):,.0f}",
-            f"{medians[name] / best_peer:.2f}" if best_peer else "",
-            f"{max(t.peak_mb for t in runs):,.0f} MB",
-        ]
-        for name, runs in trials.items()
-    ]
+def median_rate(runs: list[Trial]) -> float:
+    return statistics.median(trial.rate for trial in runs)
+
+
+def median_ratio(runs: list[Trial], others: list[Trial]) -> float:
+    """The median of each round's own ratio."""
+    return statistics.median(own.rate / other.rate for own, other in zip(runs, others, strict=True))
+
+
+def best_peer(trials: Trials) -> str | None:
+    peers = (name for name in trials if not name.startswith("haoping"))
+    return max(peers, key=lambda name: median_rate(trials[name]), default=None)
+
+
+def speed_table(trials: Trials, unit: str, more: dict[str, Column]) -> list[list[str]]:
+    """A header, then a row for each contestant. The unit `ms` shows times, and any other a rate."""
+    best = best_peer(trials)
+    rows = [["", unit, "Range", "Speed against the best peer", "Peak memory", *more]]
+    for name, runs in trials.items():
+        values = [1000 * trial.seconds if unit == "ms" else trial.rate for trial in runs]
+        median, low, high = (figure(pick(values)) for pick in (statistics.median, min, max))
+        ratio = figure(median_ratio(runs, trials[best])) if best else ""
+        memory = f"{max(trial.peak_mb for trial in runs):,.0f} MB"
+        rows.append([name, median, f"{low}-{high}", ratio, memory, *(column(name) for column in more.values())])
+    return rows
+
+
+def figure(value: float) -> str:
+    """Three significant digits or more."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
 def print_table(title: str, caption: str, rows: Sequence[Sequence[str]]) -> None:

@@ -3,54 +3,65 @@
 import argparse
 import tempfile
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from tokenizers import Tokenizer
+from transformers import BertTokenizer
 
+import networks
 from reviews import read_reviews
+from shapes import ebla_manifest, read_json
 
 INPUTS = ["input_ids", "attention_mask"]
 
 
+def tokenizer_of(model: Path) -> Any:
+    """Reads text as haoping does, but for the cleaning that haoping's own models add."""
+    if manifest := ebla_manifest(model):
+        tokenizer = Tokenizer.from_str(read_json(model / "vocabulary.json")["tokenizer_json"])
+    else:
+        tokenizer = BertTokenizer.from_pretrained(model).backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    if manifest and (limit := manifest["text"]["max_tokens"]):
+        tokenizer.enable_truncation(limit)
+    return tokenizer
+
+
 def calibration_batches(model: Path, reviews: Path) -> list[dict[str, torch.Tensor]]:
-    tokenizer = AutoTokenizer.from_pretrained(model)
-    encoded = (
-        tokenizer(review.text, truncation=True, max_length=128, return_tensors="pt") for review in read_reviews(reviews)
-    )
-    return [{name: batch[name] for name in INPUTS} for batch in encoded]
+    tokenizer = tokenizer_of(model)
+    rows = (torch.tensor([tokenizer.encode(review.text[:126]).ids]) for review in read_reviews(reviews))
+    return [dict(zip(INPUTS, (ids, torch.ones_like(ids)), strict=True)) for ids in rows]
 
 
 def random_classifier(encoder: Path, reviews: Path, out: Path) -> None:
     """A fresh head gives every review one label and nearly one score, which any engine would
     match. So its logits are centred, and spread about as far as a trained head's."""
     torch.manual_seed(0)
-    model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3).eval()
+    network = networks.load(encoder, num_labels=3)
     with torch.no_grad():
-        logits = torch.cat([model(**b).logits for b in calibration_batches(encoder, reviews)])
+        logits = torch.cat([network(**batch) for batch in calibration_batches(encoder, reviews)])
         scale = 2 / logits.std(dim=0)
-        model.classifier.weight.mul_(scale[:, None])
-        model.classifier.bias.sub_(logits.mean(dim=0)).mul_(scale)
-    model.save_pretrained(out)
-    AutoTokenizer.from_pretrained(encoder).save_pretrained(out)
+        network.model.classifier.weight.mul_(scale[:, None])
+        network.model.classifier.bias.sub_(logits.mean(dim=0)).mul_(scale)
+    network.model.save_pretrained(out)
+    BertTokenizer.from_pretrained(encoder).save_pretrained(out)
 
 
-def plain_tokenizer(model: Path, _reviews: Path, out: Path) -> None:
-    """Lets a peer tokenise as transformers does without the memory that importing it takes."""
-    tokenizer = AutoTokenizer.from_pretrained(model).backend_tokenizer
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.save(str(out / "tokenizer.json"))
+def tokenizer(model: Path, _reviews: Path, out: Path) -> None:
+    """Lets a peer tokenise without the time and memory that importing transformers takes."""
+    tokenizer_of(model).save(str(out / "tokenizer.json"), pretty=False)
 
 
 def export_onnx(model: Path, reviews: Path, folder: str) -> str:
-    network = AutoModelForSequenceClassification.from_pretrained(model, attn_implementation="eager")
-    example = calibration_batches(model, reviews)[0]
     path = f"{folder}/f32.onnx"
     torch.onnx.export(
-        network.eval(),
+        networks.load(model, attn_implementation="eager"),
         (),
         path,
-        kwargs=example,
+        kwargs=calibration_batches(model, reviews)[0],
         input_names=INPUTS,
         output_names=["logits"],
         dynamic_axes={name: {0: "batch", 1: "length"} for name in INPUTS},
@@ -60,33 +71,46 @@ def export_onnx(model: Path, reviews: Path, folder: str) -> str:
     return path
 
 
-def onnxruntime_int8(model: Path, reviews: Path, out: Path) -> None:
+def onnxruntime(model: Path, reviews: Path, out: Path) -> None:
     from onnx import TensorProto
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
 
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
         fused = optimize_model(export_onnx(model, reviews, folder), model_type="bert")
-        print(fused.get_fused_operator_statistics())
         options = {"DefaultTensorType": TensorProto.FLOAT}
         quantize_dynamic(fused.model, out / "model.onnx", per_channel=True, extra_options=options)
 
 
-def openvino_int8(model: Path, reviews: Path, out: Path) -> None:
+def openvino(model: Path, reviews: Path, out: Path) -> None:
     import nncf
-    import openvino
+    from openvino import convert_model, save_model
 
     batches = [{k: v.numpy() for k, v in b.items()} for b in calibration_batches(model, reviews)]
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        converted = openvino.convert_model(export_onnx(model, reviews, folder))
-        kind = nncf.ModelType.TRANSFORMER
-        quantised = nncf.quantize(converted, nncf.Dataset(batches), model_type=kind)
-        openvino.save_model(quantised, out / "model.xml")
+        converted = convert_model(export_onnx(model, reviews, folder))
+        quantised = nncf.quantize(converted, nncf.Dataset(batches), model_type=nncf.ModelType.TRANSFORMER)
+        save_model(quantised, out / "model.xml")
+
+
+def ctranslate2(model: Path, _reviews: Path, out: Path) -> None:
+    """It converts the encoder and the pooler. The last layer is kept beside them."""
+    from ctranslate2.converters import TransformersConverter
+
+    classifier = networks.load(model).model
+    encoder = classifier.base_model
+    # The converter asks for this setting, which transformers 5 no longer writes.
+    encoder.config.position_embedding_type = "absolute"
+    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
+        encoder.save_pretrained(folder)
+        BertTokenizer.from_pretrained(model).save_pretrained(folder)
+        TransformersConverter(folder).convert(str(out), quantization="int8", force=True)
+    for name, values in classifier.classifier.state_dict().items():
+        np.save(out / name, values.numpy())
 
 
 def main() -> None:
-    steps = (random_classifier, plain_tokenizer, onnxruntime_int8, openvino_int8)
-    makers = {step.__name__: step for step in steps}
+    makers = {step.__name__: step for step in (random_classifier, tokenizer, onnxruntime, openvino, ctranslate2)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=makers)
     parser.add_argument("model", type=Path)

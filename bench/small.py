@@ -1,13 +1,11 @@
 """The networks that have no encoder, against PyTorch."""
 
-import json
 import statistics
 from collections import defaultdict
-from pathlib import Path
 
+from arena import Arena
 from measure import KEEP_MEMORY, last_epoch, note, print_table, run, run_script
 from reviews import write_reviews
-from workload import shuffled
 
 ARCHITECTURES = ["textcnn", "bilstm", "rcnn", "bilstm-att", "bilstm-cnn", "transformer"]
 REVIEWS = 2000
@@ -17,10 +15,11 @@ MAX_TOKENS = 100
 REPEATS = 10
 
 
-def compare_small_networks(haoping: Path, data: Path, scratch: Path, threads: int, rounds: int) -> None:
-    samples = {name: shuffled(data / f"{name}.csv")[:REVIEWS] for name in ("train", "test")}
-    train, test = (write_reviews(scratch / f"{name}.csv", rows) for name, rows in samples.items())
-    dev = write_reviews(scratch / "dev.csv", samples["train"][:16])
+def compare(arena: Arena) -> None:
+    haoping, scratch, threads, rounds = arena.haoping, arena.scratch, arena.threads, arena.options.rounds
+    samples = {name: arena.reviews(name)[:REVIEWS] for name in ("train", "test")}
+    train, test = (write_reviews(scratch / f"small-{name}.csv", rows) for name, rows in samples.items())
+    dev = write_reviews(scratch / "small-dev.csv", samples["train"][:16])
     repeated = write_reviews(scratch / "repeated.csv", samples["test"] * REPEATS)
     shared = ["--threads", threads, "--max-tokens", MAX_TOKENS]
     # By architecture and work: each round's seconds for the peer and for haoping.
@@ -29,7 +28,7 @@ def compare_small_networks(haoping: Path, data: Path, scratch: Path, threads: in
         note(f"round {number}: small networks")
         for kind in ARCHITECTURES:
             arguments = [train, test, kind, "--threads", threads]
-            peer = json.loads(run_script("small_peer.py", *arguments, **KEEP_MEMORY).stdout)
+            peer = run_script("small_peer.py", *arguments, **KEEP_MEMORY).report()
             model = scratch / kind
             settings = ["--arch", kind, "--epochs", 2, "--tokens", "characters", "--random-vectors", "--overwrite"]
             run(haoping, "train", train, "--dev", dev, "-o", model, *settings, *shared)
@@ -46,7 +45,7 @@ def compare_small_networks(haoping: Path, data: Path, scratch: Path, threads: in
     header = ["", "PyTorch trains", "haoping", "Ratio", "PyTorch predicts", "haoping", "Ratio"]
     rows = [[k, *cells(k, "train", "train"), *cells(k, "predict", "test")] for k in ARCHITECTURES]
     caption = (
-        f"Reviews a second, over characters, cut to {MAX_TOKENS}, batch 32. Threads: {threads}. "
-        f"Rounds: {rounds}. haoping's prediction is the whole command."
+        f"Reviews a second, over characters, cut to {MAX_TOKENS}, batch 32. {arena.conditions} "
+        "haoping's prediction is the whole command."
     )
     print_table("Small networks", caption, [header, *rows])

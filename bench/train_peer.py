@@ -1,40 +1,26 @@
-"""Fine-tunes `ebla` in PyTorch for one epoch, and prints its tokens and time as JSON."""
+"""Fine-tunes in PyTorch for two epochs, and prints the second's tokens, time and loss as JSON."""
 
 import argparse
 import json
 import random
+import statistics
 import time
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
+from networks import Classifier, Ebla
 from reviews import read_reviews
 
-WARM_UP_STEPS = 2
-
-
-class Ebla(nn.Module):
-    """As in the paper's code, the LSTM runs over padding, of which sorted batches have little."""
-
-    def __init__(self, encoder: Path, classes: int) -> None:
-        super().__init__()
-        self.encoder = AutoModel.from_pretrained(encoder, add_pooling_layer=False)
-        width = self.encoder.config.hidden_size
-        self.lstm = nn.LSTM(width, 768, 2, batch_first=True, dropout=0.1, bidirectional=True)
-        self.query = nn.Parameter(torch.zeros(2 * 768))
-        self.head = nn.Sequential(nn.ReLU(), nn.Linear(2 * 768, 64), nn.Linear(64, classes))
-
-    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        states, _ = self.lstm(self.encoder(ids, attention_mask=mask).last_hidden_state)
-        weights = (states.tanh() @ self.query).masked_fill(mask == 0, -torch.inf).softmax(dim=1)
-        logits: Tensor = self.head((states * weights[..., None]).sum(dim=1))
-        return logits
+EPOCHS = 2
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("architecture", choices=["ebla", "encoder"])
+    parser.add_argument("precision", choices=["bf16", "f32"])
     parser.add_argument("encoder", type=Path)
     parser.add_argument("reviews", type=Path)
     for name in ("--threads", "--batch-size", "--max-tokens"):
@@ -57,27 +43,32 @@ def main() -> None:
         batches.append((padded.input_ids, padded.attention_mask, truth))
     random.Random(0).shuffle(batches)
 
-    model = Ebla(options.encoder, len(labels)).train()
+    if options.architecture == "ebla":
+        model = Ebla(AutoModel.from_pretrained(options.encoder, add_pooling_layer=False), len(labels)).train()
+    else:
+        model = Classifier(options.encoder, num_labels=len(labels)).train()
     groups = [
         {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": 0.01},
         {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0.0},
     ]
-    optimizer = torch.optim.AdamW(groups, lr=4e-5, fused=True)
+    optimizer = torch.optim.AdamW(groups, lr=3e-5, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, 0, EPOCHS * len(batches))
 
-    def step(ids: Tensor, mask: Tensor, truth: Tensor) -> None:
-        with torch.autocast("cpu", dtype=torch.bfloat16):
+    def step(ids: Tensor, mask: Tensor, truth: Tensor) -> float:
+        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=options.precision == "bf16"):
             loss = nn.functional.cross_entropy(model(ids, mask), truth)
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
         optimizer.step()
+        schedule.step()
         optimizer.zero_grad()
+        return loss.item()
 
-    for batch in batches[:WARM_UP_STEPS]:
-        step(*batch)
-    start = time.perf_counter()
-    for batch in batches:
-        step(*batch)
-    print(json.dumps({"tokens": sum(map(len, ids)), "seconds": time.perf_counter() - start}))
+    for _ in range(EPOCHS):
+        start = time.perf_counter()
+        loss = statistics.mean(step(*batch) for batch in batches)
+        seconds = time.perf_counter() - start
+    print(json.dumps({"tokens": sum(map(len, ids)), "seconds": seconds, "train_loss": loss}))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,21 @@
-"""The weights and reviews that all contestants share, cached in the work folder."""
+"""The weights and reviews that all contestants share, and one trial of each on them."""
 
-import hashlib
 import json
-import random
-import tempfile
-from collections.abc import Callable
+import statistics
 from functools import cached_property
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 
-from measure import Scores, Trial, note, run_script
-from reviews import Review, read_reviews, write_reviews
+import shapes
+from cache import made_from
+from measure import HERE, Process, Scores, Trial, run, run_script
+from reviews import Review, write_reviews, write_texts
 
-WINDOW = 512
-CALIBRATION_REVIEWS = 128
+# The padded tokens in a batch at which each peer was fastest.
+BATCH_TOKENS = {"openvino": 512, "onnxruntime": 256, "ctranslate2": 256, "pytorch": 512}
+EBLA_BATCH_TOKENS = {"openvino": 2048, "onnxruntime": 1024, "pytorch": 2048}
 
 
 def model_folder(name_or_folder: str) -> Path:
@@ -25,88 +25,88 @@ def model_folder(name_or_folder: str) -> Path:
     return Path(snapshot_download(name_or_folder, allow_patterns=files))
 
 
-def shuffled(path: Path) -> list[Review]:
-    reviews = read_reviews(path)
-    random.Random(0).shuffle(reviews)
-    return reviews
+def sorted_runs(lengths: dict[Review, int], count: int, size: int) -> list[Review]:
+    """About `count` reviews, as evenly spaced runs of the sorted whole.
+
+    Their batches need as little padding as those of a large file, where a random sample's would need more.
+    """
+    ordered = sorted(lengths, key=lengths.__getitem__)
+    whole = len(ordered) // size
+    wanted = min(whole, max(1, count // size))
+    starts = (size * int((index + 0.5) * whole / wanted) for index in range(wanted))
+    return [review for start in starts for review in ordered[start : start + size]] or ordered
 
 
-class Cache:
-    def __init__(self, folder: Path) -> None:
+def read_scores(process: Process) -> list[Scores]:
+    """From `haoping predict --format jsonl`."""
+    return [json.loads(row)["scores"] or {} for row in process.stdout.rstrip("\n").split("\n")]
+
+
+class Model:
+    def __init__(self, folder: Path, calibration: Path) -> None:
         self.folder = folder
+        self.calibration = calibration
+        self.is_ebla = bool(shapes.ebla_manifest(folder))
+        self.labels = shapes.labels(folder)
+        self.operations = shapes.operations_per_token(folder, self.is_ebla)
+        self.batch_tokens = EBLA_BATCH_TOKENS if self.is_ebla else BATCH_TOKENS
 
-    def made_from(self, name: str, sources: list[Path], make: Callable[[Path], object]) -> Path:
-        """A folder that `make` fills, once for each content of `sources`."""
-        key = hashlib.sha256()
-        for source in sources:
-            for path in sorted(source.iterdir()) if source.is_dir() else [source]:
-                if path.is_file():
-                    with path.open("rb") as file:
-                        key.update(hashlib.file_digest(file, "sha256").digest())
-        folder = self.folder / f"{name}-{key.hexdigest()[:12]}"
-        if not folder.exists():
-            note(f"preparing {folder}")
-            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                unfinished = Path(scratch) / name
-                unfinished.mkdir()
-                make(unfinished)
-                unfinished.rename(folder)
-        return folder
-
-
-class Prediction:
-    """A classifier, and a sample of the test reviews that fit its window."""
-
-    def __init__(self, data: Path, model: Path, has_head: bool, count: int, cache: Cache, scratch: Path) -> None:
-        self.cache = cache
-        calibration = shuffled(data / "train.csv")[:CALIBRATION_REVIEWS]
-        self.calibration = write_reviews(scratch / "calibration.csv", calibration)
-        self.model = model if has_head else self.prepared("random_classifier", model)
-        self.tokenizer = self.prepared("plain_tokenizer", self.model) / "tokenizer.json"
-        tokenizer = Tokenizer.from_file(str(self.tokenizer))
-        lengths = {r: len(tokenizer.encode(r.text)) for r in shuffled(data / "test.csv")}
-        self.reviews = [review for review, length in lengths.items() if length <= WINDOW][:count]
-        self.tokens = sum(lengths[review] for review in self.reviews)
-        self.file = write_reviews(scratch / "predict.csv", self.reviews)
-        shortest = min(self.reviews, key=lengths.__getitem__)
-        self.one_review = write_reviews(scratch / "one.csv", [shortest])
-
-    def prepared(self, what: str, model: Path) -> Path:
-        sources = [model, self.calibration, *code("prepare.py")]
-        return self.cache.made_from(
-            what, sources, lambda out: run_script("prepare.py", what, model, self.calibration, out)
-        )
+    def prepared(self, what: str) -> Path:
+        inputs = [self.folder, self.calibration]
+        sources = [*inputs, HERE / "prepare.py", HERE / "networks.py"]
+        return made_from(what, sources, lambda out: run_script("prepare.py", what, *inputs, out))
 
     @cached_property
-    def labels(self) -> list[str]:
-        config = json.loads((self.model / "config.json").read_text(encoding="utf-8"))
-        names = config.get("id2label", {"0": "LABEL_0", "1": "LABEL_1"})
-        return [names[str(index)] for index in range(len(names))]
+    def tokenizer(self) -> Path:
+        return self.prepared("tokenizer") / "tokenizer.json"
 
-    def weights(self, peer: str) -> Path:
-        if peer.startswith("pytorch"):
-            return self.model
-        return self.prepared(peer.replace("-", "_"), self.model)
+    def lengths(self, reviews: list[Review]) -> dict[Review, int]:
+        encodings = Tokenizer.from_file(str(self.tokenizer)).encode_batch_fast([review.text for review in reviews])
+        return dict(zip(reviews, map(len, encodings), strict=True))
 
-    def run_peer(self, peer: str, weights: Path, threads: int) -> Trial:
-        files = [weights, self.tokenizer, self.file]
-        process = run_script("predict_peer.py", peer, *files, "--threads", threads)
-        result = json.loads(process.stdout.splitlines()[-1])
-        scores = [dict(zip(self.labels, row, strict=True)) for row in result["probabilities"]]
-        return Trial(self.tokens, result["seconds"], process.peak_mb, scores)
 
-    def reference(self, threads: int) -> list[Scores]:
-        """What transformers gives in f32."""
+class Sample:
+    """Reviews for one model."""
+
+    def __init__(self, model: Model, reviews: list[Review], file: Path, threads: int) -> None:
+        self.model = model
+        self.reviews = reviews
+        self.file = write_reviews(file, reviews)
+        self.threads = threads
+        self.tokens = sum(map(model.lengths(reviews).__getitem__, reviews))
+
+    def __str__(self) -> str:
+        return f"{len(self.reviews):,} reviews of {self.tokens / len(self.reviews):.0f} tokens on average"
+
+    def trial(self, mode: str, process: Process) -> Trial:
+        report = process.report()
+        scores = [dict(zip(self.model.labels, row, strict=True)) for row in report["probabilities"]]
+        seconds = process.seconds if mode == "start" else statistics.median(report["seconds"])
+        return Trial(1 if mode == "single" else self.tokens, seconds, process.peak_mb, scores)
+
+    def peer(self, peer: str, precision: str, mode: str, batch_tokens: int | None = None) -> Trial:
+        model = self.model
+        weights = model.folder if peer == "pytorch" else model.prepared(peer)
+        settings = ["--threads", self.threads, "--batch-tokens", batch_tokens or model.batch_tokens[peer]]
+        files = [weights, model.tokenizer, self.file, "--compiled", self.file.parent]
+        return self.trial(mode, run_script("predict_peer.py", peer, precision, mode, *files, *settings))
+
+    def command(self, haoping: Path, threads: int, *flags: str) -> Trial:
+        settings = ["--model", self.model.folder, "--format", "jsonl", "--threads", threads, *flags]
+        process = run(haoping, "predict", self.file, *settings)
+        return Trial(self.tokens, process.seconds, process.peak_mb, read_scores(process))
+
+    def one_at_a_time(self, example: Path) -> Trial:
+        texts = write_texts(self.file.with_suffix(".json"), self.reviews)
+        return self.trial("single", run(example, "single", self.model.folder, texts, self.threads))
+
+    @cached_property
+    def reference(self) -> list[Scores]:
+        """What PyTorch gives in f32. ebla's reviews go one by one, so that its LSTM reads no padding."""
 
         def make(out: Path) -> None:
-            scores = self.run_peer("pytorch-f32", self.model, threads).scores
+            scores = self.peer("pytorch", "f32", "bulk", 1 if self.model.is_ebla else None).scores
             (out / "scores.json").write_text(json.dumps(scores))
 
-        folder = self.cache.made_from("reference", [self.model, self.file, *code()], make)
-        scores: list[Scores] = json.loads((folder / "scores.json").read_text())
-        return scores
-
-
-def code(*scripts: str) -> list[Path]:
-    """The files that a cached result goes stale with."""
-    return [Path(__file__).with_name(name) for name in ("requirements.txt", *scripts)]
+        sources = [self.model.folder, self.model.tokenizer, self.file, HERE / "networks.py"]
+        return shapes.read_json(made_from("reference", sources, make) / "scores.json")
