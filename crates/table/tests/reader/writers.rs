@@ -1,7 +1,7 @@
 //! CSV, workbooks and output files.
 
 use std::fs;
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, Write};
 use std::path::Path;
 
 use calamine::{Data, Reader, Xlsx};
@@ -30,7 +30,7 @@ fn a_closed_pipe_can_be_told_from_a_failure() {
 
 fn workbook(original: &[Cell], headers: &[&str]) -> Vec<u8> {
     let mut writer = WorkbookWriter::new(Vec::new(), "评论", headers, &["label"]).unwrap();
-    writer.write_row(original, &["positive".into()]).unwrap();
+    writer.write_row(original.into(), vec!["positive".into()]).unwrap();
     writer.finish().unwrap()
 }
 
@@ -56,10 +56,54 @@ fn a_workbook_keeps_types_long_ids_and_surplus_values() {
     assert!(matches!(rows[1][3], Data::DateTime(date) if date.as_f64() == 45360.0));
     assert_eq!(rows[1][4..], ["positive", "多出"].map(Data::from));
 
-    let mut xml = String::new();
-    let mut archive = zip::ZipArchive::new(Cursor::new(file)).unwrap();
-    archive.by_name("xl/worksheets/sheet1.xml").unwrap().read_to_string(&mut xml).unwrap();
+    let xml = part(&file, "xl/worksheets/sheet1.xml");
     assert!(xml.contains("<autoFilter ref=\"A1:E2\"") && xml.contains("state=\"frozen\"") && !xml.contains("<f>"));
+}
+
+#[test]
+fn any_text_and_number_comes_back_from_a_workbook() {
+    let texts = [" <a> & 好\n", "\r\n\0\x1f\u{ffff}", "_x0041_", "_x0041\r", "_x0041_x0042_", "_x41_ a_b"];
+    let numbers = [0.0, -0.002, 1e300, -1e-300, 0.1 + 0.2];
+    let cells = [&texts.map(Cell::from)[..], &numbers.map(Cell::from), &[Cell::Bool(true)]].concat();
+    let expected = [&texts.map(Data::from)[..], &numbers.map(Data::Float), &[Data::Bool(true)]].concat();
+    assert_eq!(sheet(&workbook(&cells, &["a"; 12]), 0)[1][..12], expected);
+}
+
+fn part(file: &[u8], path: &str) -> String {
+    io::read_to_string(zip::ZipArchive::new(Cursor::new(file)).unwrap().by_name(path).unwrap()).unwrap()
+}
+
+#[test]
+fn days_times_and_long_numbers_each_have_their_format() {
+    let day = NaiveDate::from_ymd_opt(2024, 3, 9).unwrap();
+    let [day, noon] = [0, 12].map(|hour| Cell::Date(day.and_hms_opt(hour, 0, 0).unwrap().into()));
+    let file = workbook(&[day, noon, Cell::Integer(123456789012)], &["a", "b", "c"]);
+    let (xml, styles) = (part(&file, "xl/worksheets/sheet1.xml"), part(&file, "xl/styles.xml"));
+    let after = |text: &str, mark: &str| text.split_once(mark).unwrap().1.split('"').next().unwrap().to_owned();
+    let formats: Vec<_> = styles.split_once("<cellXfs").unwrap().1.split("<xf ").skip(1).collect();
+    let [day, noon, number] = ["A2", "B2", "C2"].map(|cell| {
+        let style: usize = after(&xml, &format!("r=\"{cell}\" s=\"")).parse().unwrap();
+        after(formats[style], "numFmtId=\"")
+    });
+    let codes = [day, noon].map(|id| after(&styles, &format!("numFmtId=\"{id}\" formatCode=\"")));
+    assert_eq!(codes, ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"]);
+    assert_eq!(number, "1", "Excel's own number for the format 0");
+}
+
+#[test]
+fn a_sheet_of_many_blocks_is_whole_and_the_same_on_any_threads() {
+    let text = |row: usize| format!("{row}{}", "好".repeat(2000));
+    let [one, three] = [1, 3].map(|threads| {
+        let mut writer = WorkbookWriter::new(Vec::new(), "评论", &["text"], &["row"]).unwrap();
+        let file = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            (0..500).for_each(|row| writer.write_row(vec![text(row).into()], vec![(row as f64).into()]).unwrap());
+            writer.finish().unwrap()
+        });
+        // Reading a part to its end checks its checksum.
+        (part(&file, "xl/worksheets/sheet1.xml"), sheet(&file, 0))
+    });
+    assert!(one == three && one.0.contains("<dimension ref=\"A1:B501\"/>"));
+    assert!(one.1[1..].iter().cloned().eq((0..500).map(|row| [Data::String(text(row)), Data::Float(row as f64)])));
 }
 
 #[test]
