@@ -26,6 +26,19 @@ impl Polarity {
         }
     }
 
+    /// Whether some labels can tell praise from complaint.
+    pub fn has_both_sides(labels: &[Option<Self>]) -> bool {
+        labels.contains(&Some(Self::Positive)) && labels.contains(&Some(Self::Negative))
+    }
+
+    /// The sum of the scores for each of [`ALL`](Self::ALL). `labels` go with the scores.
+    pub fn totals(scores: &[f32], labels: &[impl Into<Option<Self>> + Copy]) -> [f32; 3] {
+        Self::ALL.map(|wanted| {
+            let own = scores.iter().zip(labels).filter(|&(_, &label)| label.into() == Some(wanted));
+            own.fold(0.0, |sum, (score, _)| sum + score)
+        })
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Positive => "positive",

@@ -1,23 +1,19 @@
 //! The whole job: read, score, sum up, write.
 
-use std::collections::HashMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use haoping::Prediction;
 use haoping_table::{OutputFile, Purpose, ReadOptions, Review, Reviews, Source, WorkbookWriter};
 
-use crate::entry::{Entry, FollowUp, Reviewed, Verdict};
+use crate::entry::Entry;
+use crate::ledger::{Ledger, Scored};
 use crate::outputs::{NewFolders, Outputs};
 use crate::page::{Page, Reasons};
-use crate::repeats::Repeats;
 use crate::stats::Findings;
 use crate::summary::{GENERATOR, Rows, Summary};
-use crate::topic::Clause;
 use crate::workbook::ResultColumns;
-use crate::{Classifier, Collected, Error, Language, ModelCard, Result, Scope};
+use crate::{Classifier, Collected, Error, Language, Result, Scope};
 
 /// Batches grow to keep every core busy in a fast model, and stay small so that a slow one shows
 /// progress. No score depends on its batch.
@@ -63,23 +59,29 @@ pub fn analyze(
     let results = ResultColumns::new(options.language, &card, reviews.columns());
     let sheet = options.language.pick("评价", "Reviews");
     let mut workbook = WorkbookWriter::new(&mut outputs.workbook, sheet, reviews.headers(), &results.headers())?;
+    // The dictionary takes a tenth of a second to load, which can pass while the rows are scored.
+    model.install(|| rayon::spawn(|| drop(haoping_text::words("好"))));
+
+    // One batch is scored while the next is read and the one before is recorded.
     let mut ledger = Ledger::new(&options.scope, &card);
-    let mut batch_rows = FIRST_BATCH_ROWS;
-    loop {
-        let started = Instant::now();
-        let batch = reviews.by_ref().take(batch_rows).collect::<Result<Vec<_>, _>>()?;
-        if batch.is_empty() {
-            break;
+    let mut read = |rows| {
+        let batch = reviews.by_ref().take(rows).collect::<Result<Vec<_>, _>>();
+        batch.map(|batch| (batch, reviews.progress()))
+    };
+    let (mut batch_rows, mut rows, mut scored) = (FIRST_BATCH_ROWS, 0, Vec::new());
+    let (mut batch, mut input) = read(batch_rows)?;
+    while !(batch.is_empty() && scored.is_empty()) {
+        let (started, is_last) = (Instant::now(), batch.is_empty());
+        rows += batch.len();
+        let read_next = || if is_last { Ok((Vec::new(), input)) } else { read(batch_rows) };
+        let record_last = || record(scored, &mut ledger, &results, &mut workbook);
+        let (recorded, (next, now_scored)) =
+            model.install(|| rayon::join(record_last, || rayon::join(read_next, || score(model, batch))));
+        scored = recorded.and(now_scored)?;
+        if !is_last {
+            progress(Step::Scored { rows, input });
         }
-        let texts: Vec<&str> = batch.iter().map(|review| review.text.as_str()).collect();
-        let follow_ups: Vec<&str> = batch.iter().filter_map(|r| r.follow_up.as_deref()).collect();
-        let mut later_predictions = model.classify(&follow_ups)?.into_iter();
-        for (review, prediction) in batch.iter().zip(model.classify(&texts)?) {
-            let later = review.follow_up.as_ref().and_then(|_| later_predictions.next());
-            let entry = ledger.add(review, &prediction, later.as_ref());
-            workbook.write_row(&review.cells, &results.cells(entry))?;
-        }
-        progress(Step::Scored { rows: ledger.reviewed.entries.len(), input: reviews.progress() });
+        (batch, input) = next?;
         if started.elapsed() < QUICK_BATCH {
             batch_rows = MAX_BATCH_ROWS.min(2 * batch_rows);
         }
@@ -107,11 +109,38 @@ pub fn analyze(
     };
     let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
     write(&mut outputs.summary, &(json + "\n"))?;
-    let page = Page::new(&summary, &reviewed, options.language);
-    let reasons = if options.explain { explain(model, &page.quoted()?)? } else { Reasons::new() };
-    write(&mut outputs.report, &page.draw(reasons)?)?;
+    let page = model.install(|| {
+        let page = Page::new(&summary, &reviewed, options.language);
+        let reasons = if options.explain { explain(model, &page.quoted()?)? } else { Reasons::new() };
+        page.draw(reasons)
+    })?;
+    // Nobody need wait while a million texts are freed.
+    model.install(|| rayon::spawn(|| drop(reviewed)));
+    write(&mut outputs.report, &page)?;
     outputs.commit()?;
     Ok(summary)
+}
+
+fn score(model: &impl Classifier, batch: Vec<Review>) -> Result<Vec<Scored>> {
+    let follow_ups = batch.iter().filter_map(|review| review.follow_up.as_deref());
+    let texts: Vec<&str> = batch.iter().map(|review| review.text.as_str()).chain(follow_ups).collect();
+    let mut predictions = model.classify(&texts)?;
+    let mut later = predictions.split_off(batch.len()).into_iter();
+    let scored = batch.into_iter().zip(predictions).map(|(review, prediction)| {
+        let follow_up = review.follow_up.as_ref().and_then(|_| later.next());
+        Scored { review, prediction, follow_up }
+    });
+    Ok(scored.collect())
+}
+
+fn record(
+    scored: Vec<Scored>,
+    ledger: &mut Ledger,
+    results: &ResultColumns,
+    workbook: &mut WorkbookWriter<impl Write>,
+) -> Result<()> {
+    let cells = ledger.add(scored, |entry, original| (original, results.cells(entry)));
+    Ok(cells.into_iter().try_for_each(|(original, results)| workbook.write_row(original, results))?)
 }
 
 fn explain(model: &impl Classifier, entries: &[&Entry]) -> Result<Reasons> {
@@ -132,91 +161,4 @@ fn explain(model: &impl Classifier, entries: &[&Entry]) -> Result<Reasons> {
 fn write(file: &mut OutputFile, text: &str) -> Result<()> {
     let written = file.write_all(text.as_bytes()).and_then(|()| file.flush());
     written.map_err(|cause| Error::Write { path: file.path().to_owned(), cause })
-}
-
-/// Turns scored rows into entries.
-struct Ledger<'a> {
-    scope: &'a Scope,
-    card: &'a ModelCard,
-    reviewed: Reviewed,
-    repeats: Repeats,
-    /// Each product's index, and whether it is in scope.
-    products: HashMap<String, (usize, bool)>,
-    current_file: Option<Arc<str>>,
-}
-
-impl<'a> Ledger<'a> {
-    fn new(scope: &'a Scope, card: &'a ModelCard) -> Self {
-        Self {
-            scope,
-            card,
-            reviewed: Reviewed { taxonomy: card.taxonomy.clone(), ..Reviewed::default() },
-            repeats: Repeats::default(),
-            products: HashMap::new(),
-            current_file: None,
-        }
-    }
-
-    fn add(&mut self, review: &Review, prediction: &Prediction, later: Option<&Prediction>) -> &Entry {
-        let source = self.source(&review.place.file);
-        let product = review.product.as_deref().map(|name| self.product(name));
-        let wanted = product.map_or_else(|| self.scope.has_product(None), |(_, wanted)| wanted);
-        let date = review.date.map(|date| date.day);
-        let ModelCard { labels, taxonomy, .. } = self.card;
-        let verdict = Verdict::new(prediction, labels);
-        let follow_up = review.follow_up.as_deref().zip(later).map(|(text, later)| {
-            let (verdict, clauses) = (Verdict::new(later, labels), Clause::all(later, taxonomy));
-            Box::new(FollowUp { text: text.into(), verdict, clauses })
-        });
-
-        let entries = &mut self.reviewed.entries;
-        let original = self.repeats.original_of(review, verdict.status, entries.len());
-        // The copy may have been collected later, after the buyer had more to say.
-        if let Some(original) = original
-            && let Some(later) = &follow_up
-            && entries[original].follow_up.as_ref().is_none_or(|known| later.has_alert() && !known.has_alert())
-        {
-            entries[original].follow_up.clone_from(&follow_up);
-        }
-        entries.push_mut(Entry {
-            row: review.row as usize,
-            source,
-            text: review.text.as_str().into(),
-            verdict,
-            clauses: Clause::all(prediction, taxonomy),
-            follow_up,
-            stars: review.stars,
-            date,
-            product: product.map(|(index, _)| index),
-            repeat: original.is_some(),
-            in_scope: wanted && self.scope.has_date(date),
-        })
-    }
-
-    fn source(&mut self, file: &Arc<str>) -> usize {
-        if self.current_file.as_ref() != Some(file) {
-            // A report is sent on, and the sender's folders are nobody's business.
-            let name = Path::new(&**file).file_name().and_then(|name| name.to_str());
-            self.reviewed.sources.push(name.unwrap_or(file).to_owned());
-            self.current_file = Some(file.clone());
-        }
-        self.reviewed.sources.len() - 1
-    }
-
-    fn product(&mut self, name: &str) -> (usize, bool) {
-        if let Some(&known) = self.products.get(name) {
-            return known;
-        }
-        let product = (self.products.len(), self.scope.has_product(Some(name)));
-        self.products.insert(name.to_owned(), product);
-        product
-    }
-
-    fn into_reviewed(self) -> Reviewed {
-        let mut products = vec![String::new(); self.products.len()];
-        for (name, (index, _)) in self.products {
-            products[index] = name;
-        }
-        Reviewed { products, ..self.reviewed }
-    }
 }

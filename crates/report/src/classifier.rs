@@ -91,9 +91,9 @@ impl Classifier for Model {
 }
 
 fn polarities(labels: &[String]) -> Result<Vec<Polarity>> {
-    let known: Option<Vec<Polarity>> = labels.iter().map(|label| Polarity::of_label(label)).collect();
-    let two_sided = |known: &Vec<Polarity>| known.contains(&Polarity::Positive) && known.contains(&Polarity::Negative);
-    known.filter(two_sided).ok_or_else(|| Error::NotSentiment { labels: labels.join(", ") })
+    let found: Vec<_> = labels.iter().map(|label| Polarity::of_label(label)).collect();
+    let known: Option<Vec<_>> = found.iter().copied().collect();
+    known.filter(|_| Polarity::has_both_sides(&found)).ok_or_else(|| Error::NotSentiment { labels: labels.join(", ") })
 }
 
 #[cfg(test)]

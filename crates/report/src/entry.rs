@@ -21,17 +21,9 @@ pub struct Verdict {
 impl Verdict {
     /// `labels` go with the prediction's scores.
     pub fn new(prediction: &Prediction, labels: &[Polarity]) -> Self {
-        let score = |wanted| {
-            let scores = prediction.scores.iter().zip(labels);
-            scores.filter(|(_, label)| **label == wanted).fold(0.0, |sum, (score, _)| sum + score)
-        };
-        Self {
-            status: prediction.status,
-            polarity: prediction.best().map(|best| labels[best]),
-            positive: score(Polarity::Positive),
-            neutral: score(Polarity::Neutral),
-            negative: score(Polarity::Negative),
-        }
+        let [positive, neutral, negative] = Polarity::totals(&prediction.scores, labels);
+        let polarity = prediction.best().map(|best| labels[best]);
+        Self { status: prediction.status, polarity, positive, neutral, negative }
     }
 
     pub fn is(&self, polarity: Polarity) -> bool {

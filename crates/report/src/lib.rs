@@ -9,6 +9,7 @@ pub mod comparison;
 mod entry;
 mod error;
 mod language;
+mod ledger;
 mod outputs;
 mod page;
 mod private;

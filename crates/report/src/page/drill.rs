@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::format::{MAX_NAME_CHARS, clip};
@@ -18,6 +19,8 @@ const BUDGET_BYTES: usize = 8_000_000;
 const NEWEST_PER_FIGURE: usize = 20;
 /// What one review adds to one figure's list, at most on average.
 const BYTES_PER_MEMBERSHIP: usize = 4;
+/// Quotes that each thread makes before the budget is looked at again.
+const QUOTES_PER_THREAD: usize = 128;
 
 /// Collects the groups that the page links to while it is drawn.
 #[derive(Default)]
@@ -58,21 +61,17 @@ impl Drill {
     ) -> String {
         let groups = self.groups.borrow();
         let mut sample = Sample::new(reviewed, reasons, &groups);
-        let newest: Vec<Vec<u32>> = groups.iter().map(|group| newest(group, NEWEST_PER_FIGURE, reviewed)).collect();
+        let newest: Vec<_> = groups.par_iter().map(|group| newest(group, NEWEST_PER_FIGURE, reviewed)).collect();
         let by_turns = (0..NEWEST_PER_FIGURE).flat_map(|turn| newest.iter().filter_map(move |n| n.get(turn)));
-        for row in by_turns.copied().chain(scattered(reviewed.entries.len())) {
-            if !sample.add(row) {
-                break;
-            }
-        }
+        sample.fill(by_turns.copied().chain(scattered(reviewed.entries.len())));
 
         let Sample { mut quotes, products, .. } = sample;
-        quotes.sort_unstable_by_key(|(row, _)| age(*row, reviewed));
+        quotes.par_sort_by_cached_key(|(row, _)| age(*row, reviewed));
         let mut positions = vec![None; reviewed.entries.len()];
         for (position, (row, _)) in (0u32..).zip(&quotes) {
             positions[*row as usize] = Some(position);
         }
-        let figures = groups.iter().map(|group| {
+        let figures = groups.par_iter().map(|group| {
             let rows = group.indices().iter();
             let mut held: Vec<u32> = rows.filter_map(|&row| positions[row as usize]).collect();
             held.sort_unstable();
@@ -101,7 +100,7 @@ pub fn newest(group: &Group, most: usize, reviewed: &Reviewed) -> Vec<u32> {
 }
 
 /// Rows of one day, and rows with no date, keep the file's order.
-fn age(row: u32, reviewed: &Reviewed) -> impl Ord + use<> {
+fn age(row: u32, reviewed: &Reviewed) -> impl Ord + Send + use<> {
     (Reverse(reviewed.entries[row as usize].date), row)
 }
 
@@ -133,16 +132,29 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// Returns whether there is room for more.
-    fn add(&mut self, row: u32) -> bool {
-        let memberships = std::mem::take(&mut self.memberships[row as usize]) as usize;
-        if memberships > 0 {
-            let mut quote = Quote::new(&self.reviewed.entries[row as usize], self.reasons);
-            quote.product = quote.product.map(|product| self.product_position(product));
-            self.bytes += script_json(&quote).len() + memberships * BYTES_PER_MEMBERSHIP;
-            self.quotes.push((row, quote));
+    /// Takes `rows` in order until the budget is spent.
+    fn fill(&mut self, mut rows: impl Iterator<Item = u32>) {
+        loop {
+            let counted = rows.by_ref().map(|row| (row, std::mem::take(&mut self.memberships[row as usize]) as usize));
+            let round = counted.filter(|&(_, memberships)| memberships > 0);
+            let round: Vec<_> = round.take(QUOTES_PER_THREAD * rayon::current_num_threads()).collect();
+            if round.is_empty() {
+                return;
+            }
+            let quote = |(row, memberships): (u32, usize)| {
+                let quote = Quote { product: None, ..Quote::new(&self.reviewed.entries[row as usize], self.reasons) };
+                (row, script_json(&quote).len() + memberships * BYTES_PER_MEMBERSHIP, quote)
+            };
+            for (row, bytes, mut quote) in round.into_par_iter().map(quote).collect::<Vec<_>>() {
+                quote.product =
+                    self.reviewed.entries[row as usize].product.map(|product| self.product_position(product));
+                self.bytes += bytes + quote.product.map_or(0, |position| format!(r#","p":{position}"#).len());
+                self.quotes.push((row, quote));
+                if self.bytes >= BUDGET_BYTES {
+                    return;
+                }
+            }
         }
-        self.bytes < BUDGET_BYTES
     }
 
     fn product_position(&mut self, product: usize) -> usize {

@@ -7,10 +7,12 @@ mod issues;
 mod quote;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use askama::Template;
 use chrono::{Datelike, NaiveDate};
+use foldhash::HashMap;
+use rayon::prelude::*;
 
 use crate::entry::{Entry, Reviewed};
 use crate::stats::collection::Sign;
@@ -49,9 +51,9 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn new(summary: &'a Summary, reviewed: &'a Reviewed, language: Language) -> Self {
-        let mut short_names = HashMap::new();
-        for name in &reviewed.products {
-            *short_names.entry(format::short_name(name)).or_default() += 1;
+        let mut short_names = HashMap::default();
+        for name in reviewed.products.par_iter().map(|name| format::short_name(name)).collect::<Vec<_>>() {
+            *short_names.entry(name).or_default() += 1;
         }
         Self {
             summary,

@@ -3,10 +3,14 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use super::significance::{Rate, wilson_interval};
 use crate::entry::Entry;
+
+/// For work of a few nanoseconds a row.
+const ROWS_PER_TASK: usize = 8192;
 
 /// Ascending indices into the file's entries. It serialises as its size.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,9 +37,9 @@ impl Group {
         self.0.iter().map(|&i| (i, &entries[i as usize]))
     }
 
-    pub(crate) fn filter(&self, entries: &[Entry], keep: impl Fn(&Entry) -> bool) -> Self {
-        let kept = self.members(entries).filter(|(_, entry)| keep(entry));
-        kept.map(|(index, _)| index).collect()
+    pub(crate) fn filter(&self, entries: &[Entry], keep: impl Fn(&Entry) -> bool + Sync) -> Self {
+        let kept = self.0.par_iter().with_min_len(ROWS_PER_TASK).filter(|&&index| keep(&entries[index as usize]));
+        Self(kept.copied().collect::<Vec<_>>().into())
     }
 
     /// Deals the members into `parts` groups; one that `part_of` places nowhere is left out.
@@ -56,7 +60,8 @@ impl Group {
 
     pub(crate) fn union<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut indices: Vec<u32> = groups.into_iter().flat_map(Self::indices).copied().collect();
-        indices.sort_unstable();
+        // This sort merges runs that are already in order.
+        indices.sort();
         indices.dedup();
         Self::from_iter(indices)
     }

@@ -171,9 +171,10 @@ fn is_common(part: &Group, whole: &Group) -> bool {
 }
 
 fn rows_by_topic(rows: &Group, entries: &[Entry]) -> BTreeMap<Topic, Group> {
+    let topics = |&row: &u32| entries[row as usize].topics().into_iter().map(move |topic| (topic, row));
     let mut found: BTreeMap<Topic, Vec<u32>> = BTreeMap::new();
-    for (row, entry) in rows.members(entries) {
-        entry.topics().into_iter().for_each(|topic| found.entry(topic).or_default().push(row));
+    for (topic, row) in rows.indices().par_iter().flat_map_iter(topics).collect_vec_list().into_iter().flatten() {
+        found.entry(topic).or_default().push(row);
     }
     found.into_iter().map(|(topic, rows)| (topic, Group::from_iter(rows))).collect()
 }

@@ -1,5 +1,6 @@
 //! How long the reviews are.
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::group::Group;
@@ -33,10 +34,14 @@ impl Lengths {
 
 impl Histogram {
     fn new(rows: &Group, entries: &[Entry]) -> Self {
-        let length = |entry: &Entry| entry.text.trim().chars().count();
-        let mut lengths: Vec<usize> = rows.members(entries).map(|(_, e)| length(e)).collect();
-        lengths.sort_unstable();
-        let bin = |entry: &Entry| SHORTEST.iter().rposition(|&least| least <= length(entry));
-        Self { median: lengths.get(lengths.len() / 2).copied(), counts: rows.split(entries, SHORTEST.len(), bin) }
+        let length = |&row: &u32| entries[row as usize].text.trim().chars().count();
+        let mut lengths: Vec<usize> = rows.indices().par_iter().map(length).collect();
+        let mut bins = vec![Vec::new(); SHORTEST.len()];
+        for (&row, &length) in rows.indices().iter().zip(&lengths) {
+            SHORTEST.iter().rposition(|&least| least <= length).into_iter().for_each(|bin| bins[bin].push(row));
+        }
+        let middle = lengths.len() / 2;
+        let median = (!lengths.is_empty()).then(|| *lengths.select_nth_unstable(middle).1);
+        Self { median, counts: bins.into_iter().map(Group::from_iter).collect() }
     }
 }

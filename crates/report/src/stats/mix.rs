@@ -2,13 +2,15 @@
 //! the complaints, this does not depend on how many good reviews were collected.
 
 use chrono::NaiveDate;
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::group::Group;
 use super::overview::PeriodBefore;
 use super::periods::{Periods, Unit};
+use super::postings::rows_by_term;
 use super::significance::MIN_REVIEWS;
-use super::words::{Keyword, rows_by_term};
+use super::words::Keyword;
 use crate::entry::Reviewed;
 
 const MAX_ROWS: usize = 12;
@@ -89,7 +91,7 @@ impl Mix {
     ) -> Option<Self> {
         let before = before.filter(|before| before.sentiment.negative.count.len() >= MIN_REVIEWS).map(|before| {
             let reviews = before.sentiment.negative.count.clone();
-            let mut found = rows_by_term(reviews.indices(), &reviewed.entries);
+            let mut found = HashMap::from_iter(rows_by_term(reviews.indices(), &reviewed.entries));
             let mentions = words.iter().map(|keyword| found.remove(&keyword.word).into_iter().flatten().collect());
             MixRow { key: (before.since, before.until), reviews, mentions: mentions.collect() }
         });

@@ -10,6 +10,7 @@ pub mod mix;
 pub mod overview;
 mod periods;
 mod phrases;
+mod postings;
 pub mod products;
 mod significance;
 mod terms;
@@ -66,16 +67,17 @@ impl Findings {
     pub(crate) fn new(reviewed: &Reviewed, model: &ModelCard, scope: &Scope, collected: Collected) -> Self {
         let entries = &reviewed.entries;
         let all = Group::all(entries);
+        let counted = Accounting::new(&all, entries);
+        let (rows, analysed) = (&counted.rows, &counted.analysed);
         let wanted = scope.product_mask(reviewed);
         let of_products = all.filter(entries, |entry| wanted(entry.product));
         // Never judged on a narrowed period, which can cut off the dates that give it away.
         let views = [&of_products, &all];
         let views = &views[usize::from(scope.products.is_empty())..];
-        let collection = Collection::judge(reviewed, views, collected);
+        let (collection, index) =
+            rayon::join(|| Collection::judge(reviewed, views, collected), || WordIndex::new(analysed, reviewed));
         let fair = !collection.by_rating;
 
-        let counted = Accounting::new(&all, entries);
-        let (rows, analysed) = (&counted.rows, &counted.analysed);
         let days = rows.members(entries).filter_map(|(_, entry)| entry.date);
         let dates = days.clone().min().zip(days.max());
         let sentiment = Sentiment::new(analysed, entries, fair);
@@ -83,14 +85,17 @@ impl Findings {
             let within = |entry: &Entry| entry.date.is_some_and(|d| (first..=last).contains(&d));
             ((first, last), of_products.filter(entries, |entry| within(entry) && !entry.repeat))
         });
-        let issues = (!model.taxonomy.aspects.is_empty())
-            .then(|| Issues::new(rows, before.as_ref().map(|(days, rows)| (*days, rows)), reviewed, fair));
+        let issues = || Issues::new(rows, before.as_ref().map(|(days, rows)| (*days, rows)), reviewed, fair);
+        let trend = || fair.then(|| Trend::new(analysed, entries, &index)).flatten();
+        let products = || fair.then(|| Products::new(analysed, reviewed, &index)).flatten();
+        let ((issues, words), (trend, products)) = rayon::join(
+            || rayon::join(|| (!model.taxonomy.aspects.is_empty()).then(issues), || index.words()),
+            || rayon::join(trend, products),
+        );
         let before = before.map(|((first, last), rows)| {
             PeriodBefore::new(first, last, rows.filter(entries, Entry::is_analysed), entries, &sentiment)
         });
 
-        let index = WordIndex::new(analysed, reviewed);
-        let words = index.words();
         let mix = || Mix::of_words(&sentiment.negative.count, before.as_ref(), &words.complaint_subjects, reviewed);
         let complaint_mix = (!fair && issues.as_ref().is_none_or(|issues| issues.mix.is_none())).then(mix).flatten();
         Self {
@@ -99,8 +104,8 @@ impl Findings {
             issues,
             stars: Stars::new(rows, entries, fair),
             period_before: before.filter(|_| fair),
-            trend: fair.then(|| Trend::new(analysed, entries, &index)).flatten(),
-            products: fair.then(|| Products::new(analysed, reviewed, &index)).flatten(),
+            trend,
+            products,
             complaint_mix,
             attention: Attention::new(rows, entries),
             lengths: Lengths::new(&sentiment, entries),

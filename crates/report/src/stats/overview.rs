@@ -64,7 +64,7 @@ impl Sentiment {
     }
 }
 
-fn share(rows: &Group, entries: &[Entry], fair: bool, keep: impl Fn(&Entry) -> bool) -> Share {
+fn share(rows: &Group, entries: &[Entry], fair: bool, keep: impl Fn(&Entry) -> bool + Sync) -> Share {
     let share = Share::new(rows.filter(entries, keep), rows.len());
     if fair { share } else { share.without_interval() }
 }

@@ -2,8 +2,7 @@
 //!
 //! Cutting words is slow, so phrases are chosen on a sample. They are then counted in every review.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use haoping_text::{Piece, clean, without_form_prompts, words};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -45,7 +44,7 @@ impl<'a> PhraseFinder<'a> {
                 entry.topics().into_iter().map(move |topic| (topic, phrases_of(entry, topic)))
             })
             .collect();
-        let mut uses: HashMap<String, Vec<Topic>> = HashMap::new();
+        let mut uses: HashMap<String, Vec<Topic>> = HashMap::default();
         for (topic, phrases) in found {
             phrases.into_iter().for_each(|phrase| uses.entry(phrase).or_default().push(topic));
         }
@@ -54,23 +53,24 @@ impl<'a> PhraseFinder<'a> {
 
     pub fn commonest(&self, topic: Topic, rows: &Group) -> Vec<Phrase> {
         let chosen = self.choose(topic, &rows.sample(SAMPLE_OF_ISSUE));
-        let mut users = vec![Vec::new(); chosen.len()];
-        for (row, entry) in rows.members(self.entries) {
-            let clauses: Vec<String> = clauses_of(entry, topic).collect();
-            let used = chosen.iter().zip(&mut users).filter(|(phrase, _)| clauses.iter().any(|c| c.contains(*phrase)));
-            used.for_each(|(_, users)| users.push(row));
-        }
-        let counted =
-            chosen.into_iter().zip(users).map(|(phrase, rows)| Phrase { phrase, count: Group::from_iter(rows) });
+        let uses = |&row: &u32| -> [bool; PHRASES] {
+            let clauses: Vec<String> = clauses_of(&self.entries[row as usize], topic).collect();
+            std::array::from_fn(|at| chosen.get(at).is_some_and(|phrase| clauses.iter().any(|c| c.contains(phrase))))
+        };
+        let uses: Vec<_> = rows.indices().par_iter().map(uses).collect();
+        let users =
+            |at: usize| rows.indices().iter().zip(&uses).filter(|(_, uses)| uses[at]).map(|(&row, _)| row).collect();
+        let counted = chosen.into_iter().enumerate().map(|(at, phrase)| Phrase { phrase, count: users(at) });
         let mut phrases: Vec<Phrase> = counted.collect();
         phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.count.len()));
         phrases
     }
 
     fn choose(&self, topic: Topic, sample: &Group) -> Vec<String> {
-        let mut postings: HashMap<String, Vec<u32>> = HashMap::new();
-        for (row, entry) in sample.members(self.entries) {
-            phrases_of(entry, topic).into_iter().for_each(|phrase| postings.entry(phrase).or_default().push(row));
+        let found = sample.indices().par_iter().map(|&row| (row, phrases_of(&self.entries[row as usize], topic)));
+        let mut postings: HashMap<String, Vec<u32>> = HashMap::default();
+        for (row, phrases) in found.collect::<Vec<_>>() {
+            phrases.into_iter().for_each(|phrase| postings.entry(phrase).or_default().push(row));
         }
         let repeated = postings.into_iter().filter(|(_, rows)| rows.len() >= 2).map(|(phrase, rows)| {
             // A longer phrase says more, and one that is also said of other things (安装师傅) says less.

@@ -1,8 +1,8 @@
 //! The words of one review that are worth counting.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use haoping_text::{Piece, clean, is_stop_word, without_form_prompts, words};
 
 use crate::private;

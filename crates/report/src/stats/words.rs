@@ -1,20 +1,19 @@
 //! Which reviews use which words, and the words that set one group of reviews apart.
 
-use std::collections::HashMap;
-
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::group::Group;
+use super::postings::rows_by_term;
 use super::significance::{FALSE_ALARM, MIN_CASES, Rate};
-use super::terms::{for_each_term, names_a_subject};
+use super::terms::names_a_subject;
 use crate::entry::{Entry, Polarity, Reviewed};
 
 const TOP_WORDS: usize = 90;
 const KEYWORDS: usize = 15;
 const SUBJECTS: usize = 8;
 const PECULIAR_WORDS: usize = 4;
-const ROWS_PER_TASK: usize = 4096;
+const TERMS_PER_TASK: usize = 64;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Words {
@@ -65,20 +64,12 @@ pub(crate) struct WordIndex<'a> {
 impl<'a> WordIndex<'a> {
     pub fn new(analysed: &Group, reviewed: &'a Reviewed) -> Self {
         let entries = &reviewed.entries;
-        let mut postings: HashMap<String, Vec<u32>> = HashMap::new();
-        // A round at a time, so that the tasks' own tables never pile up.
-        for round in analysed.indices().chunks(ROWS_PER_TASK * rayon::current_num_threads()) {
-            let tasks = round.par_chunks(ROWS_PER_TASK);
-            let found: Vec<_> = tasks.map(|rows| rows_by_term(rows, entries)).collect();
-            for (word, rows) in found.into_iter().flatten() {
-                postings.entry(word).or_default().extend(rows);
-            }
-        }
+        let postings = rows_by_term(analysed.indices(), entries);
         let polarities: Vec<_> = entries.iter().map(|entry| entry.verdict.polarity).collect();
         let count =
             |rows: &[u32], polarity| rows.iter().filter(|&&row| polarities[row as usize] == Some(polarity)).count();
         let mut terms: Vec<Term> = postings
-            .into_iter()
+            .into_par_iter()
             .filter(|(_, rows)| rows.len() >= 2)
             .map(|(word, rows)| Term {
                 in_praise: count(&rows, Polarity::Positive),
@@ -87,7 +78,7 @@ impl<'a> WordIndex<'a> {
                 word,
             })
             .collect();
-        terms.sort_unstable_by(|a, b| b.rows.len().cmp(&a.rows.len()).then(a.word.cmp(&b.word)));
+        terms.par_sort_unstable_by(|a, b| b.rows.len().cmp(&a.rows.len()).then_with(|| a.word.cmp(&b.word)));
         let praise = count(analysed.indices(), Polarity::Positive);
         let complaints = count(analysed.indices(), Polarity::Negative);
         Self { reviewed, terms, praise, complaints }
@@ -178,9 +169,10 @@ impl<'a> WordIndex<'a> {
 
     /// The terms that one side uses at least twice as often as the other, most telling first.
     /// Thousands are tested, so they pass together at a false discovery rate (Benjamini-Hochberg).
-    fn apart(&self, rates: impl Fn(&Term) -> (Rate, Rate)) -> Vec<Contrast<'_>> {
-        let mut tested: Vec<(f64, Contrast)> = (self.terms.iter())
-            .take_while(|term| term.rows.len() >= MIN_CASES)
+    fn apart(&self, rates: impl Fn(&Term) -> (Rate, Rate) + Sync) -> Vec<Contrast<'_>> {
+        let common = &self.terms[..self.terms.partition_point(|term| term.rows.len() >= MIN_CASES)];
+        // The first terms have most of the rows.
+        let mut tested: Vec<(f64, Contrast)> = (common.par_iter().with_max_len(TERMS_PER_TASK))
             .map(|term| (term, rates(term)))
             .filter(|(_, (here, other))| here.cases + other.cases >= MIN_CASES)
             .map(|(term, (here, other))| (here.chance_of_excess(other), Contrast { term, here, other }))
@@ -220,16 +212,4 @@ fn commonest_first(keywords: impl Iterator<Item = Keyword>) -> Vec<Keyword> {
     let mut keywords: Vec<Keyword> = keywords.collect();
     keywords.sort_by_key(|keyword| std::cmp::Reverse(keyword.count.len()));
     keywords
-}
-
-pub(super) fn rows_by_term(rows: &[u32], entries: &[Entry]) -> HashMap<String, Vec<u32>> {
-    let mut postings: HashMap<String, Vec<u32>> = HashMap::new();
-    for &row in rows {
-        for_each_term(&entries[row as usize].text, |term| match postings.get_mut(term) {
-            Some(rows) if rows.last() == Some(&row) => {}
-            Some(rows) => rows.push(row),
-            None => drop(postings.insert(term.to_owned(), vec![row])),
-        });
-    }
-    postings
 }
