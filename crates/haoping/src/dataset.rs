@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use haoping_table::{Place, Purpose, ReadOptions, Reviews, Source};
 use haoping_text::Status;
@@ -48,6 +49,31 @@ pub(crate) struct Example {
     pub text: String,
     pub label: usize,
     pub taught: Option<Taught>,
+    key: OnceLock<Digest>,
+}
+
+impl Example {
+    pub fn new(text: String, label: usize, taught: Option<Taught>) -> Self {
+        Self { text, label, taught, key: OnceLock::new() }
+    }
+
+    /// The text's [`key`], which is worked out once.
+    pub fn key(&self) -> Digest {
+        *self.key.get_or_init(|| key(&self.text))
+    }
+}
+
+/// Half of a SHA-256, which stands for a text.
+pub(crate) type Digest = [u8; 16];
+
+pub(crate) fn digest(text: &str) -> Digest {
+    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    *digest.as_ref().first_chunk().expect("a SHA-256 has 32 bytes")
+}
+
+/// The same for texts that differ only in form or in white space.
+pub(crate) fn key(text: &str) -> Digest {
+    digest(&haoping_text::clean(text).text().split_whitespace().collect::<String>())
 }
 
 /// What a student learns of a review in place of its label.
@@ -170,7 +196,7 @@ impl Dataset {
                     let name = &self.name;
                     return Err(Error::Data(format!("{name} has over {MOST_LABELS} labels; choose --label-column")));
                 }
-                self.examples.push(Example { text, label: index, taught: None });
+                self.examples.push(Example::new(text, index, None));
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 use haoping_table::{Purpose, ReadOptions, Reviews, Source};
 use haoping_text::{CorpusBuilder, Status};
 pub use haoping_vectors::{Format, Objective, Prediction, Settings, Vectors};
+use rayon::prelude::*;
 
 use crate::{Result, Runtime, Unit};
 
@@ -23,12 +24,13 @@ pub fn train(
     runtime.start()?.install(|| {
         let (mut corpus, mut texts) = (CorpusBuilder::new(unit, false), Vec::new());
         loop {
-            let mut next = || -> Result<Vec<_>> {
+            let next = || -> Result<Vec<_>> {
                 let rows = reviews.by_ref().take(TEXTS_AT_ONCE).collect::<haoping_table::Result<Vec<_>>>()?;
                 Ok(rows.into_iter().flat_map(|row| [Some(row.text), row.follow_up]).flatten().collect())
             };
-            texts.retain(|text: &String| Status::of(text) == Status::Ok);
-            texts = rayon::join(|| corpus.add(&texts), &mut next).1?;
+            let is_review = |text: &String| Status::of(text) == Status::Ok;
+            let add = || corpus.add(&texts.into_par_iter().filter(is_review).collect::<Vec<_>>());
+            texts = rayon::join(next, add).0?;
             if texts.is_empty() {
                 return Ok((haoping_vectors::train(&corpus.finish(), settings, progress)?, reviews.notes().to_vec()));
             }

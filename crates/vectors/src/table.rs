@@ -7,7 +7,8 @@
 use haoping_kernels::{Buffer, vector};
 use rayon::prelude::*;
 
-const ROWS_PER_TASK: usize = 512;
+/// Few, since the first rows are those that every thread meets.
+const ROWS_PER_TASK: usize = 32;
 const ABSENT: u32 = u32::MAX;
 
 pub(crate) struct Table {

@@ -13,7 +13,7 @@ pub use lineup::{Contender, SETS, lineup};
 pub use paired::{Pair, Spread};
 
 use crate::train::splits::Splits;
-use crate::train::{self, Data, Epoch, Event, Observer, Output, Settings};
+use crate::train::{self, Data, Epoch, Event, Observer, Output, Reused, Settings};
 use crate::{Error, Evaluation, LoadOptions, Model, Result, Runtime};
 use records::Records;
 
@@ -116,15 +116,19 @@ pub fn compare(
     let records = Records::open(folder, [&train, &dev, &test])?;
     contenders.iter().try_for_each(|contender| records.claim(contender))?;
 
-    for contender in contenders {
-        for seed in (0..contender.seeds).map(|index| contender.settings.seed.wrapping_add(index)) {
+    // Seed by seed, since runs with one seed have the same word vectors.
+    let mut reused = Reused::default();
+    for index in 0..contenders.iter().map(|contender| contender.seeds).max().unwrap_or(0) {
+        for contender in contenders.iter().filter(|contender| index < contender.seeds) {
+            let seed = contender.settings.seed.wrapping_add(index);
             if records.has(&contender.name, seed) {
                 continue;
             }
             observer.event(Event::Contender { name: &contender.name, seed });
             let output = Output { folder: records.model(&contender.name, seed), resume: true, overwrite: false };
             let data = Data { dev: Some(dev.clone()), ..Data::new(train.clone()) };
-            match train::train(data, &Settings { seed, ..contender.settings.clone() }, &output, runtime, observer) {
+            let settings = Settings { seed, ..contender.settings.clone() };
+            match train::train_reusing(data, &settings, &output, runtime, observer, &mut reused) {
                 // An earlier command was stopped after training it, and before measuring it.
                 Ok(_) | Err(Error::ModelExists(_)) => {}
                 Err(error) => return Err(error),

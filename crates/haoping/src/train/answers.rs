@@ -1,20 +1,19 @@
 //! A teacher's logits for many texts. They cost far more than a student's epoch, so they are kept in
 //! a file: a line that names the teacher, then a record for each text, added as it is read.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::{File, OpenOptions};
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use bytemuck::Pod;
+use foldhash::{HashMap, HashSet};
 use half::f16;
+use rayon::prelude::*;
 
 use super::{Event, Observer};
+use crate::dataset::{Digest, digest};
 use crate::storage::tensors::fingerprint;
 use crate::{Error, Model, Result, batching};
-
-/// Half of a SHA-256 of the text.
-type Key = [u8; 16];
 
 pub(super) struct Answer {
     classes: Vec<f32>,
@@ -34,23 +33,23 @@ impl Answer {
         self.tags.chunks_exact(self.tags.len() / self.starts.len()).nth(clause)
     }
 
-    fn write(&self, key: &Key, bytes: &mut Vec<u8>) {
-        bytes.extend(key);
-        bytes.extend(bytemuck::bytes_of(&(self.starts.len() as u16)));
-        bytes.extend(bytemuck::cast_slice(&self.classes));
-        bytes.extend(bytemuck::cast_slice(&self.starts));
-        bytes.extend(bytemuck::cast_slice(&self.tags));
+    fn write(&self, key: &Digest, file: &mut impl Write) -> std::io::Result<()> {
+        file.write_all(key)?;
+        file.write_all(bytemuck::bytes_of(&(self.starts.len() as u16)))?;
+        file.write_all(bytemuck::cast_slice(&self.classes))?;
+        file.write_all(bytemuck::cast_slice(&self.starts))?;
+        file.write_all(bytemuck::cast_slice(&self.tags))
     }
 
     /// Also gives the record's length in bytes.
-    fn read(file: &mut impl Read, classes: usize, tags: usize) -> std::io::Result<(Key, Self, usize)> {
+    fn read(file: &mut impl Read, classes: usize, tags: usize) -> std::io::Result<(Digest, Self, usize)> {
         fn numbers<T: Pod>(file: &mut impl Read, count: usize, length: &mut usize) -> std::io::Result<Vec<T>> {
             let mut numbers = vec![T::zeroed(); count];
             *length += size_of_val(&numbers[..]);
             file.read_exact(bytemuck::cast_slice_mut(&mut numbers)).map(|()| numbers)
         }
         let mut length = 0;
-        let key = numbers::<Key>(file, 1, &mut length)?[0];
+        let key = numbers::<Digest>(file, 1, &mut length)?[0];
         let clauses = usize::from(numbers::<u16>(file, 1, &mut length)?[0]);
         let (classes, starts) = (numbers(file, classes, &mut length)?, numbers(file, clauses, &mut length)?);
         Ok((key, Self { classes, starts, tags: numbers(file, clauses * tags, &mut length)? }, length))
@@ -58,12 +57,7 @@ impl Answer {
 }
 
 #[derive(Default)]
-pub(super) struct Answers(HashMap<Key, Answer>);
-
-fn key(text: &str) -> Key {
-    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
-    *digest.as_ref().first_chunk().expect("a SHA-256 has 32 bytes")
-}
+pub(super) struct Answers(HashMap<Digest, Answer>);
 
 /// Tells teachers apart by all that their answers depend on.
 pub(super) fn signature(teacher: &Model) -> String {
@@ -77,7 +71,8 @@ impl Answers {
         let mut answers = Self::default();
         let mut file = store.map(|path| Ok::<_, Error>((answers.load(path, teacher)?, path))).transpose()?;
         let mut seen: HashSet<_> = answers.0.keys().copied().collect();
-        let missing: Vec<_> = texts.iter().copied().filter(|text| seen.insert(key(text))).collect();
+        let keyed: Vec<_> = teacher.install(|| texts.par_iter().map(|&text| (digest(text), text)).collect());
+        let missing: Vec<_> = keyed.into_iter().filter(|(key, _)| seen.insert(*key)).map(|(_, text)| text).collect();
         let mut done = 0;
         for round in teacher.rounds(&missing, |text| text) {
             if observer.should_stop() {
@@ -86,12 +81,12 @@ impl Answers {
             let read = teacher.read(round, |text, reading| {
                 let starts = reading.clauses.iter().map(|clause| clause.span.start as u32).collect();
                 let tags = reading.logits.tags.into_iter().map(f16::from_f32).collect();
-                (key(text), Answer { classes: reading.logits.classes, starts, tags })
+                (digest(text), Answer { classes: reading.logits.classes, starts, tags })
             })?;
             if let Some((file, path)) = &mut file {
-                let mut bytes = Vec::new();
-                read.iter().for_each(|(key, answer)| answer.write(key, &mut bytes));
-                file.write_all(&bytes).map_err(Error::io(path))?;
+                let mut file = BufWriter::with_capacity(1 << 18, file);
+                let written = read.iter().try_for_each(|(key, answer)| answer.write(key, &mut file));
+                written.and_then(|()| file.flush()).map_err(Error::io(path))?;
             }
             answers.0.extend(read);
             done += round.len();
@@ -139,6 +134,6 @@ impl Answers {
     }
 
     pub fn get(&self, text: &str) -> Option<&Answer> {
-        self.0.get(&key(text))
+        self.0.get(&digest(text))
     }
 }

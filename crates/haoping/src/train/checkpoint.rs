@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use haoping_nn::{Learner, Network, Part, Values};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -45,6 +46,9 @@ pub(super) struct State {
     pub current: Epoch,
     /// How the kept weights did on the dev rows.
     pub kept: Option<Evaluation>,
+    /// No step is left, so the checkpoint holds no tensors.
+    #[serde(default)]
+    pub finished: bool,
 }
 
 fn tensor_name(weight: &str, part: Part) -> String {
@@ -59,8 +63,9 @@ pub(super) fn save_weights(path: &Path, learner: &dyn Learner) -> Result<()> {
 }
 
 pub(super) fn save(path: &Path, learner: &dyn Learner, state: &State) -> Result<()> {
+    let parts: &[_] = if state.finished { &[] } else { &[Part::Value, Part::Mean, Part::Variance] };
     let state = serde_json::to_string(state).map_err(|cause| Error::bad_file(path, cause))?;
-    write(path, learner, &[Part::Value, Part::Mean, Part::Variance], Some([(STATE_NOTE.into(), state)].into()))
+    write(path, learner, parts, Some([(STATE_NOTE.into(), state)].into()))
 }
 
 fn write(path: &Path, learner: &dyn Learner, parts: &[Part], notes: Option<HashMap<String, String>>) -> Result<()> {
@@ -75,28 +80,40 @@ fn write(path: &Path, learner: &dyn Learner, parts: &[Part], notes: Option<HashM
     writing::write(path, &all, notes)
 }
 
-pub(super) fn load(
-    path: &Path,
-    identity: &Value,
-    network: &Network,
-    new_learner: impl FnOnce(Vec<Values>) -> Result<Box<dyn Learner>>,
-) -> Result<(Box<dyn Learner>, State)> {
-    let file = TensorFile::open(path)?;
-    let note = file.notes.get(STATE_NOTE).map_or("", String::as_str);
-    let state: State = serde_json::from_str(note).map_err(|cause| Error::bad_file(path, cause))?;
-    if let Some(difference) = first_difference(&state.identity, identity) {
-        return Err(Error::DifferentRun(difference));
-    }
-    // Copied, because the next checkpoint replaces this file, and Windows will not while it is mapped.
-    let copy = |values: Values| Box::new((*values).as_ref().to_vec()) as Values;
-    let values = network.weights().iter().map(|spec| file.get(&spec.name, &spec.shape).map(copy));
-    let mut learner = new_learner(values.collect::<Result<_>>()?)?;
-    for (index, spec) in network.weights().iter().enumerate() {
-        if learner.read(index, Part::Mean)?.is_some() {
-            let [mean, variance] =
-                [Part::Mean, Part::Variance].map(|part| file.get(&tensor_name(&spec.name, part), &spec.shape));
-            learner.restore(index, (*mean?).as_ref(), (*variance?).as_ref())?;
+pub(super) struct Checkpoint {
+    pub state: State,
+    file: TensorFile,
+}
+
+impl Checkpoint {
+    /// Refuses that of another run.
+    pub fn open(path: &Path, identity: &Value) -> Result<Self> {
+        let file = TensorFile::open(path)?;
+        let note = file.notes.get(STATE_NOTE).map_or("", String::as_str);
+        let state: State = serde_json::from_str(note).map_err(|cause| Error::bad_file(path, cause))?;
+        match first_difference(&state.identity, identity) {
+            Some(difference) => Err(Error::DifferentRun(difference)),
+            None => Ok(Self { state, file }),
         }
     }
-    Ok((learner, state))
+
+    pub fn restore(
+        self,
+        network: &Network,
+        new_learner: impl FnOnce(Vec<Values>) -> Result<Box<dyn Learner>>,
+    ) -> Result<(Box<dyn Learner>, State)> {
+        let Self { state, file } = self;
+        // Copied, because the next checkpoint replaces this file, and Windows will not while it is mapped.
+        let copy = |values: Values| Box::new((*values).as_ref().to_vec()) as Values;
+        let values = network.weights().par_iter().map(|spec| file.get(&spec.name, &spec.shape).map(copy));
+        let mut learner = new_learner(values.collect::<Result<_>>()?)?;
+        for (index, spec) in network.weights().iter().enumerate() {
+            if learner.read(index, Part::Mean)?.is_some() {
+                let [mean, variance] =
+                    [Part::Mean, Part::Variance].map(|part| file.get(&tensor_name(&spec.name, part), &spec.shape));
+                learner.restore(index, (*mean?).as_ref(), (*variance?).as_ref())?;
+            }
+        }
+        Ok((learner, state))
+    }
 }

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use foldhash::HashSet;
+use rayon::prelude::*;
+
 use super::answers::{self, Answers};
 use super::output::Workspace;
 use super::row::TagSources;
-use super::{Data, Job, Observer, Outcome, Output, Settings};
+use super::{Data, Job, Observer, Outcome, Output, Reused, Settings};
 use crate::dataset::{Example, Taught};
 use crate::{Dataset, Error, MarkedReviews, Model, Result, Runtime, batching};
 
@@ -91,20 +94,25 @@ pub fn distill(
     let workspace = Workspace::open(output)?;
     let store = lesson.answers.clone().map_or_else(|| workspace.answers(&answers::signature(lesson.teacher)), Ok)?;
     let mut texts: Vec<_> = lesson.reviews.iter().flat_map(Dataset::texts).collect();
-    let listed: std::collections::HashSet<_> = texts.iter().copied().collect();
-    let marked = lesson.aspects.iter().flat_map(|marked| marked.0.keys());
-    let only_marked: Vec<_> = marked.filter(|text| !listed.contains(text.as_str())).cloned().collect();
+    let only_marked = lesson.aspects.as_ref().map_or(Vec::new(), |marked| {
+        let listed: HashSet<_> = texts.iter().copied().collect();
+        marked.0.keys().filter(|text| !listed.contains(text.as_str())).cloned().collect()
+    });
     texts.extend(only_marked.iter().map(String::as_str));
     let answers = Answers::gather(lesson.teacher, &texts, Some(&store), observer)?;
 
-    let train = taught_rows(&lesson, &only_marked, &answers)?;
+    let train = lesson.teacher.install(|| taught_rows(&lesson, &only_marked, &answers))?;
     let settings =
         Settings { dev_share: settings.dev_share.min(MOST_DEV_ROWS / train.rows() as f64), ..settings.clone() };
     let answers = lesson.teaches_aspects().then_some(answers);
     let tags = TagSources { marked: lesson.aspects, answers, mark_weight: lesson.label_weight };
     let data = Data { train, dev: lesson.dev, test: lesson.test, aspects: None };
-    Job { settings: &settings, runtime, observer, resume: output.resume, teacher: Some(lesson.teacher) }
-        .run(data, tags, workspace)
+    Job { settings: &settings, runtime, observer, resume: output.resume, teacher: Some(lesson.teacher) }.run(
+        data,
+        tags,
+        workspace,
+        &mut Reused::default(),
+    )
 }
 
 /// Every review, with the teacher's labels and probabilities.
@@ -113,23 +121,19 @@ fn taught_rows(lesson: &Lesson, more_texts: &[String], answers: &Answers) -> Res
     let answer = |text: &str| answers.get(text).expect("every text was asked about").probabilities();
     let unlabelled = |text: &String| {
         let taught = Taught { probabilities: answer(text), choice: vec![Some(0.0); labels.len()] };
-        Example { text: text.clone(), label: batching::best(&taught.probabilities).unwrap_or(0), taught: Some(taught) }
+        Example::new(text.clone(), batching::best(&taught.probabilities).unwrap_or(0), Some(taught))
     };
     let mut examples = Vec::new();
     for reviews in &lesson.reviews {
         let places = reviews.label_places(labels)?;
         let in_use: Vec<_> = places.iter().flatten().copied().collect();
-        examples.extend(reviews.examples.iter().filter_map(|Example { text, label, .. }| {
+        examples.par_extend(reviews.examples.par_iter().filter_map(|Example { text, label, .. }| {
             let label = places[*label]?;
-            Some(Example {
-                text: text.clone(),
-                label,
-                taught: Some(blend(answer(text), label, &in_use, lesson.label_weight)),
-            })
+            Some(Example::new(text.clone(), label, Some(blend(answer(text), label, &in_use, lesson.label_weight))))
         }));
-        examples.extend(reviews.unlabelled.iter().map(unlabelled));
+        examples.par_extend(reviews.unlabelled.par_iter().map(unlabelled));
     }
-    examples.extend(more_texts.iter().map(unlabelled));
+    examples.par_extend(more_texts.par_iter().map(unlabelled));
     let mut rows = Dataset::joined(&lesson.reviews, labels, examples);
     if !more_texts.is_empty() || lesson.reviews.iter().any(|reviews| !reviews.unlabelled.is_empty()) {
         // A score on such rows shows only how well the student agrees with the teacher.

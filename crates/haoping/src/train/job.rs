@@ -1,14 +1,14 @@
 //! One run from rows to a saved model.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::checkpoint::{self, State};
+use super::checkpoint::{Checkpoint, State};
 use super::output::Workspace;
 use super::plan::Plan;
 use super::row::TagSources;
 use super::run::Run;
 use super::splits::Splits;
-use super::{Data, Epoch, Event, Observer, Outcome, Settings, record, student};
+use super::{Data, Epoch, Event, Observer, Outcome, Reused, Settings, record, student};
 use crate::storage::manifest::{FORMAT_VERSION, MANIFEST_FILE, Manifest, Training};
 use crate::storage::{VOCABULARY_FILE, WEIGHTS_FILE, write_text};
 use crate::{LoadOptions, Model, Result, Runtime, Scores};
@@ -22,9 +22,9 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn run(&self, data: Data, tags: TagSources, workspace: Workspace) -> Result<Outcome> {
+    pub fn run(&self, data: Data, tags: TagSources, workspace: Workspace, reused: &mut Reused) -> Result<Outcome> {
         let Self { settings, runtime, observer, .. } = *self;
-        let (splits, plan, state) = runtime.start()?.install(|| self.fit(data, tags, &workspace))?;
+        let (splits, plan, state) = runtime.start()?.install(|| self.fit(data, tags, &workspace, reused))?;
 
         let dev = state.kept.expect("the first epoch is always kept");
         let scores =
@@ -62,31 +62,50 @@ impl Job<'_> {
     }
 
     /// Leaves the best weights in the workspace's draft.
-    fn fit(&self, data: Data, tags: TagSources, workspace: &Workspace) -> Result<(Splits, Plan, State)> {
+    fn fit(
+        &self,
+        data: Data,
+        tags: TagSources,
+        workspace: &Workspace,
+        reused: &mut Reused,
+    ) -> Result<(Splits, Plan, State)> {
         let Self { settings, runtime, observer, .. } = *self;
         // Rows that come already split are not split further.
         let test_share = if data.dev.is_some() { 0.0 } else { settings.test_share };
         let mut splits = Splits::new(data, &Settings { test_share, ..settings.clone() })?;
-        let (plan, origin) =
-            Plan::new(settings, &splits.train, tags.any(), &|download| observer.event(Event::Download(download)))?;
-        let (train, dev) = (&plan.encode_for_training(&mut splits, &tags)?, &plan.encode(&splits.dev, &tags)?);
+        let (plan, origin) = Plan::new(settings, &splits.train, tags.any(), reused, &|download| {
+            observer.event(Event::Download(download))
+        })?;
+        let train = &plan.encode_for_training(&mut splits, &tags)?;
+        // Only their labels are scored.
+        let dev = &plan.encode(&splits.dev, &TagSources::default())?;
         drop(tags);
         let labels = &splits.train.labels;
         observer.event(Event::Data { labels, splits: &splits.summary() });
 
         let identity = record::identity(settings, labels, [train, dev]);
         let new_learner = |values| runtime.learner(plan.network.clone(), values, settings.freeze_layers);
-        let (learner, state) = if self.resume && workspace.checkpoint().exists() {
+        let finish = |learner, state| {
+            Run { settings, labels, train, dev, workspace, observer, learner, state, has_newer_best: false }.finish()
+        };
+        let state = if self.resume && workspace.checkpoint().exists() {
             drop(origin);
-            checkpoint::load(&workspace.checkpoint(), &identity, &plan.network, new_learner)?
+            match Checkpoint::open(&workspace.checkpoint(), &identity)? {
+                Checkpoint { state, .. } if state.finished => state,
+                checkpoint => {
+                    let (learner, state) = checkpoint.restore(&plan.network, new_learner)?;
+                    finish(learner, state)?
+                }
+            }
         } else {
             let started = Instant::now();
-            let initial = plan.initial_weights(origin, settings, train)?;
-            let current = Epoch { setup_seconds: started.elapsed().as_secs_f64(), ..Epoch::default() };
+            reused.spared = Duration::ZERO;
+            let initial = plan.initial_weights(origin, settings, train, reused)?;
+            let current =
+                Epoch { setup_seconds: (started.elapsed() + reused.spared).as_secs_f64(), ..Epoch::default() };
             workspace.start_afresh()?;
-            (new_learner(initial)?, State { identity, current, ..State::default() })
+            finish(new_learner(initial)?, State { identity, current, ..State::default() })?
         };
-        let state = Run { settings, labels, train, dev, workspace, observer, learner, state }.finish()?;
         if self.teacher.is_some() {
             student::finish(&workspace.draft().join(WEIGHTS_FILE), &plan.network, dev, runtime)?;
         }

@@ -23,7 +23,9 @@ pub use plan::MOST_ENCODER_TOKENS;
 pub(crate) use record::{first_difference, record};
 pub use settings::{DEFAULT_ENCODER, Keep, Preset, Settings, VectorSource};
 pub use splits::{Data, SplitSummary};
+pub(crate) use vocabulary::Reused;
 
+use crate::storage::Stored;
 use crate::{Download, Evaluation, LoadOptions, Model, Result, Runtime};
 use answers::Answers;
 use job::Job;
@@ -88,11 +90,23 @@ pub struct Outcome {
 
 /// Trains a model and saves it. The same data, settings, thread count and CPU give the same model.
 pub fn train(
+    data: Data,
+    settings: &Settings,
+    output: &Output,
+    runtime: Runtime,
+    observer: &dyn Observer,
+) -> Result<Outcome> {
+    train_reusing(data, settings, output, runtime, observer, &mut Reused::default())
+}
+
+/// As [`train`], for one of several runs on the same training rows.
+pub(crate) fn train_reusing(
     mut data: Data,
     settings: &Settings,
     output: &Output,
     runtime: Runtime,
     observer: &dyn Observer,
+    reused: &mut Reused,
 ) -> Result<Outcome> {
     settings.check(runtime)?;
     if data.aspects.is_some() {
@@ -100,15 +114,15 @@ pub fn train(
     }
     let workspace = Workspace::open(output)?;
     let mut tags = TagSources { marked: data.aspects.take(), answers: None, mark_weight: 1.0 };
-    if let Some(name) = &settings.init {
+    let downloading = &|download: &Download| observer.event(Event::Download(download));
+    if let Some(name) = &settings.init
+        && Stored::find(name, None, downloading)?.manifest.network.tags > 0
+    {
         // Rows without marks would leave the aspects to drift, so the model is held to its own answers.
-        let options = LoadOptions { runtime, max_tokens: settings.max_tokens, ..LoadOptions::default() };
-        let model = Model::load_with_progress(name, &options, &|download| observer.event(Event::Download(download)))?;
-        if model.manifest.network.tags > 0 {
-            let marked = tags.marked.iter().flat_map(|marked| marked.0.keys().map(String::as_str));
-            let texts: Vec<_> = data.train.examples.iter().map(|example| example.text.as_str()).chain(marked).collect();
-            tags.answers = Some(Answers::gather(&model, &texts, None, observer)?);
-        }
+        let model = Model::load(name, &LoadOptions { runtime, max_tokens: settings.max_tokens, ..Default::default() })?;
+        let marked = tags.marked.iter().flat_map(|marked| marked.0.keys().map(String::as_str));
+        let texts: Vec<_> = data.train.examples.iter().map(|example| example.text.as_str()).chain(marked).collect();
+        tags.answers = Some(Answers::gather(&model, &texts, None, observer)?);
     }
-    Job { settings, runtime, observer, resume: output.resume, teacher: None }.run(data, tags, workspace)
+    Job { settings, runtime, observer, resume: output.resume, teacher: None }.run(data, tags, workspace, reused)
 }

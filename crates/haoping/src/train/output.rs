@@ -59,6 +59,11 @@ impl Workspace {
         self.folder.join("state.safetensors")
     }
 
+    /// Weights that beat the draft's, until the next checkpoint makes them the draft's.
+    pub fn newer_best(&self) -> PathBuf {
+        self.folder.join("best.safetensors")
+    }
+
     /// A place for one teacher's answers, which outlives a run that is stopped.
     pub fn answers(&self, teacher: &str) -> Result<PathBuf> {
         let folder = self.folder.join(ANSWERS_FOLDER);

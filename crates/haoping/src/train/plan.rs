@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::row::{Row, TagSources};
 use super::splits::Splits;
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Reused, Vocabulary};
 use super::{Settings, naive_bayes};
 use crate::aspects::tags;
 use crate::dataset::Taught;
@@ -46,11 +46,12 @@ impl Plan {
         settings: &Settings,
         train: &Dataset,
         with_tags: bool,
+        reused: &mut Reused,
         progress: &dyn Fn(&Download),
     ) -> Result<(Self, Origin)> {
         let (config, tokenizer, text, origin) = match &settings.init {
             Some(name) => Self::adapted(Stored::find(name, None, progress)?, settings, train),
-            None => Self::fresh(settings, train, progress)?,
+            None => Self::fresh(settings, train, reused, progress)?,
         };
         if let Some(layers) =
             config.encoder().map(|encoder| encoder.layers).filter(|&layers| settings.freeze_layers > layers)
@@ -73,13 +74,13 @@ impl Plan {
         (config, tokenizer, text, Origin::Model { tensors, classes, old_classes: manifest.labels.len() })
     }
 
-    fn fresh(settings: &Settings, train: &Dataset, progress: &dyn Fn(&Download)) -> Result<Parts> {
+    fn fresh(settings: &Settings, train: &Dataset, reused: &mut Reused, progress: &dyn Fn(&Download)) -> Result<Parts> {
         let classes = train.labels.len();
         let (embedding, tokenizer, origin) = if let Some(name) = &settings.encoder {
             let Pretrained { encoder, tokenizer, tensors, .. } = Pretrained::read(&hub::locate(name, progress)?)?;
             (EmbeddingConfig::Encoder(encoder), tokenizer, Origin::Encoder(tensors))
         } else {
-            let vocabulary = Vocabulary::new(settings, train)?;
+            let vocabulary = Vocabulary::new(settings, train, reused)?;
             let tokenizer = vocabulary.tokenizer(settings);
             let width = if settings.architecture.is_counted() { classes } else { vocabulary.width(settings) };
             (
@@ -128,7 +129,13 @@ impl Plan {
         Ok(encoded)
     }
 
-    pub fn initial_weights(&self, origin: Origin, settings: &Settings, train: &[Row]) -> Result<Vec<Values>> {
+    pub fn initial_weights(
+        &self,
+        origin: Origin,
+        settings: &Settings,
+        train: &[Row],
+        reused: &mut Reused,
+    ) -> Result<Vec<Values>> {
         let specs = self.network.weights();
         let fresh = |spec: &WeightSpec| Box::new(spec.initial_values(settings.seed)) as Values;
         match origin {
@@ -167,7 +174,7 @@ impl Plan {
                 let values = |spec: &WeightSpec| {
                     let mut values = spec.initial_values(settings.seed);
                     if spec.name == VECTORS_WEIGHT {
-                        vocabulary.fill(&mut values, settings)?;
+                        vocabulary.fill(&mut values, settings, reused)?;
                         // A pair that training never meets then adds nothing.
                         values[(spec.shape[0] - settings.shape.pairs) * spec.shape[1]..].fill(0.0);
                     }

@@ -1,11 +1,14 @@
 //! What a model and a checkpoint remember of the run that made them.
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::row::Row;
 use super::{Settings, VectorSource};
 use crate::model::short_name;
 use crate::storage::tensors::fingerprint;
+
+const ROWS_PER_HASH: usize = 1024;
 
 /// The settings, without the paths to local files.
 pub(crate) fn record(settings: &Settings) -> Value {
@@ -36,7 +39,8 @@ pub(super) fn identity(settings: &Settings, labels: &[String], splits: [&[Row]; 
             ]
             .concat()
         };
-        identity[name] = fingerprint(rows.iter().map(bytes)).into();
+        let parts: Vec<_> = rows.par_chunks(ROWS_PER_HASH).map(|rows| fingerprint(rows.iter().map(bytes))).collect();
+        identity[name] = fingerprint(parts.iter()).into();
     }
     identity
 }

@@ -56,6 +56,9 @@ impl TagSources {
     }
 
     pub fn tags(&self, text: &str, tokens: &Encoded) -> Vec<f16> {
+        if !self.any() {
+            return Vec::new();
+        }
         let marked = self.marked.as_ref().and_then(|marked| marked.0.get(text));
         let answer = self.answers.as_ref().and_then(|answers| answers.get(text));
         let mut all = Vec::with_capacity(tokens.clauses.len() * tags::COUNT);

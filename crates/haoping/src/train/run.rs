@@ -30,6 +30,8 @@ pub(super) struct Run<'a> {
     pub observer: &'a dyn Observer,
     pub learner: Box<dyn Learner>,
     pub state: State,
+    /// Whether an epoch has been kept since the last checkpoint.
+    pub has_newer_best: bool,
 }
 
 impl Run<'_> {
@@ -49,7 +51,7 @@ impl Run<'_> {
         self.observer.event(Event::Started { step: self.state.current.step, steps: self.steps() });
         let class_weights = self.class_weights();
         let mut checkpoint_due = Instant::now() + CHECKPOINT_GAPS[0];
-        while !self.is_done() {
+        while !self.state.finished {
             let epoch = self.state.history.len();
             let mut rng = ChaCha8Rng::seed_from_u64(self.settings.seed);
             rng.set_stream(epoch as u64);
@@ -65,7 +67,9 @@ impl Run<'_> {
                 }
             }
             self.end_epoch()?;
-            checkpoint_due = self.checkpoint()?;
+            if epoch == 0 || self.state.finished || Instant::now() > checkpoint_due {
+                checkpoint_due = self.checkpoint()?;
+            }
         }
         Ok(self.state)
     }
@@ -144,18 +148,22 @@ impl Run<'_> {
             ..current.clone()
         };
         if kept {
-            checkpoint::save_weights(&self.workspace.draft().join(WEIGHTS_FILE), &*self.learner)?;
             self.state.kept = Some(evaluation);
         }
         self.observer.event(Event::Epoch(&epoch));
         self.state.current = Epoch { step: epoch.step, ..Epoch::default() };
         self.state.history.push(epoch);
+        self.state.finished = self.is_done();
+        if kept && (self.state.finished || self.settings.keep != Keep::Last) {
+            checkpoint::save_weights(&self.workspace.newer_best(), &*self.learner)?;
+            self.has_newer_best = true;
+        }
         let line = |epoch| serde_json::to_string(epoch).expect("an epoch has only string keys") + "\n";
         write_text(&self.workspace.draft().join(HISTORY_FILE), &self.state.history.iter().map(line).collect::<String>())
     }
 
     /// The mean loss on the dev rows, and the scores.
-    fn evaluate(&self) -> Result<(f64, Evaluation)> {
+    fn evaluate(&mut self) -> Result<(f64, Evaluation)> {
         let (mut loss, mut predicted) = (0.0, Vec::new());
         for rows in batching::runs(self.dev, batching::tokens_per_round(&*self.learner), |row| row.tokens.ids.len()) {
             self.stop_if_asked()?;
@@ -171,7 +179,7 @@ impl Run<'_> {
         Ok((loss / truth.len() as f64, Evaluation::new(self.labels, &truth, &predicted)))
     }
 
-    fn stop_if_asked(&self) -> Result<()> {
+    fn stop_if_asked(&mut self) -> Result<()> {
         if !self.observer.should_stop() {
             return Ok(());
         }
@@ -180,8 +188,13 @@ impl Run<'_> {
     }
 
     /// Returns when the next one is due.
-    fn checkpoint(&self) -> Result<Instant> {
+    fn checkpoint(&mut self) -> Result<Instant> {
         let started = Instant::now();
+        // A run that goes on from a checkpoint must find the weights that were the best by then.
+        if std::mem::take(&mut self.has_newer_best) {
+            let (best, draft) = (self.workspace.newer_best(), self.workspace.draft().join(WEIGHTS_FILE));
+            std::fs::rename(&best, draft).map_err(Error::io(&best))?;
+        }
         checkpoint::save(&self.workspace.checkpoint(), &*self.learner, &self.state)?;
         Ok(Instant::now() + (started.elapsed() * CHECKPOINT_COST_RATIO).clamp(CHECKPOINT_GAPS[0], CHECKPOINT_GAPS[1]))
     }

@@ -1,14 +1,13 @@
 //! The training, dev and test rows of a run.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::HashSet;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::Settings;
-use crate::dataset::Example;
+use crate::dataset::{Digest, Example, key};
 use crate::{Dataset, Dropped, Error, MarkedReviews, Result};
 
 /// Labelled reviews to train on. Dev rows that are not given are held out of `train`.
@@ -49,7 +48,7 @@ impl Splits {
         let in_use = |rows: Dataset| if settings.two_class { rows.without_neutral() } else { Ok(rows) };
         let mut train = in_use(train)?;
         if settings.drop_repeats {
-            let (mut keys, mut seen) = (keys(&train.examples).into_iter(), HashSet::new());
+            let (mut keys, mut seen) = (keys(&train.examples).into_iter(), HashSet::default());
             train.dropped.repeated += train.examples.extract_if(.., |_| !seen.insert(keys.next())).count();
         }
         let counts = train.class_counts();
@@ -92,32 +91,29 @@ impl Splits {
     }
 }
 
-/// Texts count as the same if they differ only in form or in white space.
-fn key(text: &str) -> String {
-    haoping_text::clean(text).text().split_whitespace().collect()
-}
-
-fn keys(examples: &[Example]) -> Vec<String> {
-    examples.par_iter().map(|example| key(&example.text)).collect()
+fn keys(examples: &[Example]) -> Vec<Digest> {
+    examples.par_iter().map(Example::key).collect()
 }
 
 /// Moves about `share` of each class out of `rows`. Copies of a text move together, and each class keeps some.
 fn hold_out(rows: &mut Dataset, share: f64, seed: u64) -> Result<Dataset> {
-    let (keys, examples) = (keys(&rows.examples), &rows.examples);
-    let mut copies: HashMap<&str, Vec<usize>> = HashMap::new();
-    keys.iter().enumerate().for_each(|(index, key)| copies.entry(key).or_default().push(index));
-    let mut groups: Vec<_> = copies.into_values().collect();
-    groups.sort_unstable();
+    let examples = &rows.examples;
+    let mut by_key: Vec<_> = keys(examples).into_iter().zip(0..).collect();
+    by_key.par_sort_unstable();
+    let (keys, places): (Vec<_>, Vec<usize>) = by_key.into_iter().unzip();
+    let mut rest = &places[..];
+    let mut groups: Vec<_> = keys.chunk_by(Digest::eq).filter_map(|copies| rest.split_off(..copies.len())).collect();
+    groups.par_sort_unstable_by_key(|group| group[0]);
     groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
 
     let mut left = rows.class_counts();
     let mut wanted: Vec<_> = left.iter().map(|&count| ((count as f64 * share).round() as usize).max(1)).collect();
     let mut held = vec![false; examples.len()];
     let mut take = |group: &[usize], must_fit: bool| {
-        let mut counts: HashMap<usize, usize> = HashMap::new();
-        group.iter().for_each(|&index| *counts.entry(examples[index].label).or_default() += 1);
-        let allowed = |(&label, &count): (&usize, &usize)| count < left[label] && (!must_fit || count <= wanted[label]);
-        let taken = counts.iter().all(allowed);
+        let mut labels: Vec<_> = group.iter().map(|&index| examples[index].label).collect();
+        labels.sort_unstable();
+        let allowed = |alike: &[usize]| alike.len() < left[alike[0]] && (!must_fit || alike.len() <= wanted[alike[0]]);
+        let taken = labels.chunk_by(usize::eq).all(allowed);
         for &index in group.iter().filter(|_| taken) {
             let label = examples[index].label;
             (held[index], left[label], wanted[label]) = (true, left[label] - 1, wanted[label].saturating_sub(1));

@@ -1,9 +1,11 @@
 //! The tokens of a model that has no encoder, and the vectors that it starts from.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use foldhash::{HashMap, HashSet};
 use haoping_text::{Corpus, CorpusBuilder, Tokenizer, clean};
 use haoping_vectors::Vectors;
 
@@ -20,18 +22,54 @@ const COMMON_WORDS: usize = 50_000;
 /// The root mean square that vectors are brought to, whatever made them.
 const SPREAD: f32 = 0.3;
 
+/// What the last run on some training rows made of them, which the next need not make again.
+#[derive(Default)]
+pub(crate) struct Reused {
+    /// By its unit, and whether it drops stop words.
+    corpus: Option<((Unit, bool), Arc<Corpus>)>,
+    /// Of that corpus, by their width and seed, with the time that they took.
+    vectors: Option<((usize, u64), Vectors, Duration)>,
+    /// What reused vectors would have cost, which counts as if it had been spent.
+    pub spared: Duration,
+}
+
+impl Reused {
+    /// Unlabelled rows count too.
+    fn corpus(&mut self, settings: &Settings, train: &Dataset) -> Arc<Corpus> {
+        let key = (settings.tokens, settings.drop_stop_words);
+        if self.corpus.take_if(|(known, _)| *known != key).is_some() {
+            self.vectors = None;
+        }
+        let (_, corpus) = self.corpus.get_or_insert_with(|| {
+            let mut corpus = CorpusBuilder::new(settings.tokens, settings.drop_stop_words);
+            corpus.add(&train.texts().collect::<Vec<_>>());
+            (key, corpus.finish().into())
+        });
+        corpus.clone()
+    }
+
+    fn vectors(&mut self, corpus: &Corpus, width: usize, seed: u64) -> Result<Vectors> {
+        if let Some((_, vectors, time)) = self.vectors.as_ref().filter(|(known, ..)| *known == (width, seed)) {
+            self.spared += *time;
+            return Ok(vectors.clone());
+        }
+        let started = Instant::now();
+        let settings = haoping_vectors::Settings { width, seed, min_count: LEAST_COUNT, ..Default::default() };
+        let vectors = haoping_vectors::train(corpus, &settings, &|_| {})?;
+        self.vectors = Some(((width, seed), vectors.clone(), started.elapsed()));
+        Ok(vectors)
+    }
+}
+
 pub(super) struct Vocabulary {
     tokens: Vec<String>,
-    corpus: Corpus,
+    corpus: Arc<Corpus>,
     from_file: Option<Vectors>,
 }
 
 impl Vocabulary {
-    /// Unlabelled rows count too.
-    pub fn new(settings: &Settings, train: &Dataset) -> Result<Self> {
-        let mut corpus = CorpusBuilder::new(settings.tokens, settings.drop_stop_words);
-        corpus.add(&train.texts().collect::<Vec<_>>());
-        let corpus = corpus.finish();
+    pub fn new(settings: &Settings, train: &Dataset, reused: &mut Reused) -> Result<Self> {
+        let corpus = reused.corpus(settings, train);
         let least = if train.rows() < SMALL_SET || settings.architecture.is_counted() { 1 } else { LEAST_COUNT };
         let mut tokens = corpus.tokens[..corpus.at_least(least).min(LARGEST_VOCABULARY)].to_vec();
         let mut from_file = None;
@@ -53,13 +91,11 @@ impl Vocabulary {
     }
 
     /// Replaces the random rows of `table` for the tokens that have vectors.
-    pub fn fill(&self, table: &mut [f32], settings: &Settings) -> Result<()> {
+    pub fn fill(&self, table: &mut [f32], settings: &Settings, reused: &mut Reused) -> Result<()> {
         let mut vectors = match (&self.from_file, &settings.vectors) {
             (Some(vectors), _) => vectors.clone(),
             (None, VectorSource::Trained) if self.corpus.at_least(LEAST_COUNT) > 1 => {
-                let (width, seed) = (settings.embedding_size, settings.seed);
-                let settings = haoping_vectors::Settings { width, seed, min_count: LEAST_COUNT, ..Default::default() };
-                haoping_vectors::train(&self.corpus, &settings, &|_| {})?
+                reused.vectors(&self.corpus, settings.embedding_size, settings.seed)?
             }
             _ => return Ok(()),
         };
@@ -73,7 +109,7 @@ impl Vocabulary {
 }
 
 fn read(path: &Path, corpus: &Corpus, unit: Unit) -> Result<Vectors> {
-    let (seen, mut taken): (HashSet<_>, _) = (corpus.tokens.iter().map(String::as_str).collect(), HashSet::new());
+    let (seen, mut taken): (HashSet<_>, _) = (corpus.tokens.iter().map(String::as_str).collect(), HashSet::default());
     let keep = |place, word: &str| {
         // Reviews are cleaned, so `iPhone` is looked up as `iphone`.
         let token = clean(word).into_text();

@@ -6,7 +6,7 @@ use haoping::{Dataset, Error, Precision, Result, Unit};
 use tempfile::TempDir;
 
 use crate::support::*;
-use crate::training::StopAfter;
+use crate::training::{StopAfter, weights};
 
 fn contender(name: &str, seeds: u64) -> Contender {
     Contender { name: name.into(), settings: tiny(name.parse().unwrap()), seeds }
@@ -33,6 +33,28 @@ fn a_comparison_goes_on_from_where_it_stopped_and_takes_in_earlier_runs() {
     assert_eq!(losses(&resumed), losses(&expected));
     assert_eq!((losses(&resumed).len(), resumed.pairs.len()), (3, 2));
     assert_eq!(load(&broken.path().join("textcnn/seed-2")).unwrap().info().architecture, "textcnn");
+}
+
+#[test]
+fn a_contender_gets_the_same_model_in_any_company() {
+    let with = |name: &str, change: fn(Settings) -> Settings| Contender {
+        name: name.into(),
+        settings: change(tiny("bilstm".parse().unwrap())),
+        seeds: 2,
+    };
+    let contenders = [
+        contender("textcnn", 2),
+        with("alike", |settings| settings),
+        with("words", |settings| Settings { tokens: Unit::Words, ..settings }),
+        with("narrow", |settings| Settings { tokens: Unit::Words, embedding_size: 8, ..settings }),
+    ];
+    let together = TempDir::new().unwrap();
+    run(&contenders, together.path(), 999).unwrap();
+    for Contender { name, settings, .. } in &contenders[1..] {
+        let alone = TempDir::new().unwrap();
+        train_into(alone.path(), &Settings { seed: 2, ..settings.clone() }).unwrap();
+        assert!(weights(alone.path()) == weights(&together.path().join(name).join("seed-2")), "{name}");
+    }
 }
 
 #[test]

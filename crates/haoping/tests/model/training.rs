@@ -27,7 +27,7 @@ fn small() -> Settings {
     tiny("bilstm-att".parse().unwrap())
 }
 
-fn weights(folder: &Path) -> Vec<u8> {
+pub fn weights(folder: &Path) -> Vec<u8> {
     fs::read(folder.join("model.safetensors")).unwrap()
 }
 
@@ -73,6 +73,49 @@ fn a_run_that_is_stopped_again_and_again_ends_with_the_same_model() {
         assert_eq!(names(folder.path()), ["broken", "straight"]);
         assert_eq!(names(&broken), ["haoping.json", "history.jsonl", "model.safetensors", "vocabulary.json"]);
     }
+}
+
+/// Calls a function after each step.
+struct AtStep<F>(F);
+
+impl<F: Fn(u64) + Sync> Observer for AtStep<F> {
+    fn event(&self, event: Event) {
+        if let Event::Step { step, .. } = event {
+            self.0(step);
+        }
+    }
+}
+
+#[test]
+fn a_crash_between_checkpoints_leaves_the_best_weights_of_the_last_one() {
+    let (folder, settings) = (TempDir::new().unwrap(), Settings { keep: Keep::BestLoss, ..small() });
+    let [straight, crashed] = ["straight", "crashed"].map(|name| folder.path().join(name));
+    let outcome = train_into(&straight, &settings).unwrap();
+    assert!(outcome.history[1].kept);
+
+    let (draft, first_best) = (folder.path().join("crashed.checkpoint/model"), std::sync::OnceLock::new());
+    let crash = AtStep(|step| match step {
+        4 => drop(first_best.set(weights(&draft))),
+        8 => std::panic::resume_unwind(Box::new(())),
+        _ => {}
+    });
+    let crashing = || train(data(), &settings, &output(&crashed), runtime(2, Precision::Auto), &crash);
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(crashing)).is_err());
+    assert!(first_best.get() == Some(&weights(&draft)));
+    run(&settings, &Output { resume: true, ..output(&crashed) }, 99).unwrap();
+    assert!(weights(&straight) == weights(&crashed));
+}
+
+#[test]
+fn a_finished_run_that_could_not_take_its_place_needs_no_more_steps() {
+    let folder = TempDir::new().unwrap();
+    let [straight, blocked] = ["straight", "blocked"].map(|name| folder.path().join(name));
+    train_into(&straight, &small()).unwrap();
+    let block = AtStep(|_| fs::write(&blocked, "in the way").unwrap());
+    train(data(), &small(), &output(&blocked), runtime(2, Precision::Auto), &block).unwrap_err();
+    fs::remove_file(&blocked).unwrap();
+    run(&small(), &Output { resume: true, ..output(&blocked) }, 0).unwrap();
+    assert!(weights(&straight) == weights(&blocked));
 }
 
 #[test]

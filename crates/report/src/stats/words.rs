@@ -7,7 +7,7 @@ use super::group::Group;
 use super::postings::rows_by_term;
 use super::significance::{FALSE_ALARM, MIN_CASES, Rate};
 use super::terms::names_a_subject;
-use crate::entry::{Entry, Polarity, Reviewed};
+use crate::entry::{Polarity, Reviewed};
 
 const TOP_WORDS: usize = 90;
 const KEYWORDS: usize = 15;
