@@ -81,13 +81,11 @@ fn days_times_and_long_numbers_each_have_their_format() {
     let (xml, styles) = (part(&file, "xl/worksheets/sheet1.xml"), part(&file, "xl/styles.xml"));
     let after = |text: &str, mark: &str| text.split_once(mark).unwrap().1.split('"').next().unwrap().to_owned();
     let formats: Vec<_> = styles.split_once("<cellXfs").unwrap().1.split("<xf ").skip(1).collect();
-    let [day, noon, number] = ["A2", "B2", "C2"].map(|cell| {
+    let codes = ["A2", "B2", "C2"].map(|cell| {
         let style: usize = after(&xml, &format!("r=\"{cell}\" s=\"")).parse().unwrap();
-        after(formats[style], "numFmtId=\"")
+        after(&styles, &format!("numFmtId=\"{}\" formatCode=\"", after(formats[style], "numFmtId=\"")))
     });
-    let codes = [day, noon].map(|id| after(&styles, &format!("numFmtId=\"{id}\" formatCode=\"")));
-    assert_eq!(codes, ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"]);
-    assert_eq!(number, "1", "Excel's own number for the format 0");
+    assert_eq!(codes, ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "0"]);
 }
 
 #[test]
