@@ -30,10 +30,12 @@ fn on_threads(threads: usize, settings: &Settings) -> Vectors {
 
 #[test]
 fn words_of_one_topic_end_up_together_by_every_method() {
-    for prediction in [Prediction::SkipGram, Prediction::Cbow] {
+    for (prediction, threads) in
+        [Prediction::SkipGram, Prediction::Cbow].into_iter().flat_map(|p| [(p, 2), (p, 3), (p, 16)])
+    {
         for objective in [Objective::NegativeSamples(5), Objective::HierarchicalSoftmax] {
             let vectors =
-                on_threads(3, &Settings { width: 20, sample: 0.0, prediction, objective, ..Settings::default() });
+                on_threads(threads, &Settings { width: 20, sample: 0.0, prediction, objective, ..Settings::default() });
             assert_eq!(vectors.words.len(), 10, "the rare word is left out");
             let topic = |word: &str| word.starts_with(TOPICS[0]);
             for ((first, a), (second, b)) in vectors.iter().flat_map(|a| vectors.iter().map(move |b| (a, b))) {
