@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from transformers import BertTokenizer
 
 import networks
+from onnx_attention import WithFusedAttention
 from reviews import read_reviews
 from shapes import ebla_manifest, read_json
 
@@ -55,10 +56,10 @@ def tokenizer(model: Path, _reviews: Path, out: Path) -> None:
     tokenizer_of(model).save(str(out / "tokenizer.json"), pretty=False)
 
 
-def export_onnx(model: Path, reviews: Path, folder: str) -> str:
-    path = f"{folder}/f32.onnx"
+def export_onnx(model: Path, reviews: Path, folder: str, fused: bool = False) -> str:
+    path, network = f"{folder}/f32.onnx", networks.load(model, attn_implementation="eager")
     torch.onnx.export(
-        networks.load(model, attn_implementation="eager"),
+        WithFusedAttention(network).eval() if fused else network,
         (),
         path,
         kwargs=calibration_batches(model, reviews)[0],
@@ -72,14 +73,22 @@ def export_onnx(model: Path, reviews: Path, folder: str) -> str:
 
 
 def onnxruntime(model: Path, reviews: Path, out: Path) -> None:
-    from onnx import TensorProto
+    from onnx import TensorProto, helper, load
     from onnxruntime.quantization import quantize_dynamic
-    from onnxruntime.transformers.optimizer import optimize_model
+    from onnxruntime.transformers.optimizer import FusionOptions, optimize_model
 
+    fusions = FusionOptions("bert")
+    # It would take the attention's lengths for a mask.
+    fusions.enable_embed_layer_norm = False
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        fused = optimize_model(export_onnx(model, reviews, folder), model_type="bert")
+        fused = optimize_model(export_onnx(model, reviews, folder, fused=True), "bert", optimization_options=fusions)
+        # The quantiser passes over an LSTM whose input has no stated type.
+        for node in fused.get_nodes_by_op_type("LSTM"):
+            fused.model.graph.value_info.append(helper.make_tensor_value_info(node.input[0], TensorProto.FLOAT, None))
         options = {"DefaultTensorType": TensorProto.FLOAT}
         quantize_dynamic(fused.model, out / "model.onnx", per_channel=True, extra_options=options)
+    if left := {node.op_type for node in load(out / "model.onnx").graph.node} & {"Attention", "LSTM"}:
+        raise SystemExit(f"ONNX Runtime left {left} in f32, so it would be no fair peer")
 
 
 def openvino(model: Path, reviews: Path, out: Path) -> None:

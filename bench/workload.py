@@ -15,7 +15,7 @@ from reviews import Review, write_reviews, write_texts
 
 # The padded tokens in a batch at which each peer was fastest.
 BATCH_TOKENS = {"openvino": 512, "onnxruntime": 256, "ctranslate2": 256, "pytorch": 512}
-EBLA_BATCH_TOKENS = {"openvino": 2048, "onnxruntime": 1024, "pytorch": 2048}
+EBLA_BATCH_TOKENS = {"openvino": 1024, "onnxruntime": 512, "pytorch": 1024}
 
 
 def model_folder(name_or_folder: str) -> Path:
@@ -53,7 +53,7 @@ class Model:
 
     def prepared(self, what: str) -> Path:
         inputs = [self.folder, self.calibration]
-        sources = [*inputs, HERE / "prepare.py", HERE / "networks.py"]
+        sources = [*inputs, *(HERE / script for script in ("prepare.py", "networks.py", "onnx_attention.py"))]
         return made_from(what, sources, lambda out: run_script("prepare.py", what, *inputs, out))
 
     @cached_property
