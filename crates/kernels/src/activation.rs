@@ -5,8 +5,10 @@ use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 use rten_simd::functional::simd_map;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::{Erf, Exp, Gelu, Sigmoid};
+use rten_vecmath::{Erf, Exp, Gelu};
 
+use crate::Precision;
+use crate::curves::{RoughGelu, Tanh};
 use crate::vector::vectorised;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -25,17 +27,19 @@ impl Activation {
 
             #[inline(always)]
             fn eval<I: Isa>(self, isa: I) {
-                self.0.apply_with(isa, self.1);
+                self.0.apply_with(isa, Precision::F32, self.1);
             }
         }
         Apply(self, values).dispatch();
     }
 
-    /// [`Self::apply`], for callers that have already chosen an instruction set.
+    /// [`Self::apply`], for callers that have already chosen an instruction set. `precision` is that of
+    /// the product that gave the values.
     #[inline(always)]
-    pub(crate) fn apply_with<I: Isa>(self, isa: I, values: &mut [f32]) {
+    pub(crate) fn apply_with<I: Isa>(self, isa: I, precision: Precision, values: &mut [f32]) {
         match self {
             Self::Relu => map(isa, Relu, values),
+            Self::Gelu if precision == Precision::Int8 => map(isa, RoughGelu, values),
             Self::Gelu => map(isa, Gelu {}, values),
             Self::Tanh => map(isa, Tanh, values),
         }
@@ -62,25 +66,13 @@ impl Activation {
 }
 
 #[inline(always)]
-fn map<I: Isa>(isa: I, function: impl SimdUnaryOp<f32>, values: &mut [f32]) {
+pub(crate) fn map<I: Isa>(isa: I, function: impl SimdUnaryOp<f32>, values: &mut [f32]) {
     simd_map(
         isa.f32(),
         values,
         #[inline(always)]
         |x| function.eval(isa, x),
     );
-}
-
-/// By way of the sigmoid: within 2e-7, at a third of the cost of being exact to the last bit.
-#[derive(Default)]
-pub(crate) struct Tanh;
-
-impl SimdUnaryOp<f32> for Tanh {
-    #[inline(always)]
-    fn eval<I: Isa>(&self, isa: I, x: I::F32) -> I::F32 {
-        let ops = isa.f32();
-        ops.mul_add(Sigmoid::apply(isa, ops.add(x, x)), ops.splat(2.0), ops.splat(-1.0))
-    }
 }
 
 struct Relu;

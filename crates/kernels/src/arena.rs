@@ -57,6 +57,12 @@ type FreeBlocks = BTreeMap<usize, Vec<Block>>;
 pub struct Arena(Arc<Mutex<FreeBlocks>>);
 
 impl Arena {
+    /// For short-lived buffers, which then stay in one core's cache and queue at no lock.
+    pub fn of_this_thread() -> Self {
+        thread_local!(static OWN: Arena = Arena::default());
+        OWN.with(Self::clone)
+    }
+
     /// A buffer that holds whatever its last user left in it.
     pub fn take<T: Pod>(&self, len: usize) -> Buffer<T> {
         let size = (len * size_of::<T>()).max(1);

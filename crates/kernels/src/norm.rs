@@ -1,8 +1,9 @@
 //! Layer normalisation of the sum of an input and a residual.
 
 use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp};
 
-use crate::vector::{add_scaled, sum_by, vectorised};
+use crate::vector::{add_scaled, dot_with, prefetch};
 
 const ROWS_PER_TASK: usize = 32;
 
@@ -19,70 +20,87 @@ pub struct AddNorm<'a> {
     pub epsilon: f32,
 }
 
-impl AddNorm<'_> {
-    pub fn forward(&self, output: &mut [f32]) {
-        let width = self.scale.len();
-        output.par_chunks_mut(ROWS_PER_TASK * width).enumerate().for_each(|(task, rows)| {
-            vectorised(
-                #[inline(always)]
-                move || {
-                    for (index, row) in rows.chunks_exact_mut(width).enumerate() {
-                        let factor = self.centre(task * ROWS_PER_TASK + index, row);
-                        for ((value, scale), bias) in row.iter_mut().zip(self.scale).zip(self.bias) {
-                            *value = *value * factor * scale + bias;
-                        }
-                    }
-                },
-            );
-        });
-    }
+/// Some rows of the output, from row `first` on.
+struct Forward<'a> {
+    norm: AddNorm<'a>,
+    first: usize,
+    rows: &'a mut [f32],
+}
 
-    /// Turns `gradient` from that of the output into that of the input and of the residual alike.
-    /// Returns the gradients of the scale and the bias.
-    pub fn backward(&self, gradient: &mut [f32]) -> [Vec<f32>; 2] {
-        let width = self.scale.len();
-        let parts: Vec<_> = (gradient.par_chunks_mut(ROWS_PER_TASK * width).enumerate())
-            .map(|(task, rows)| {
-                vectorised(
-                    #[inline(always)]
-                    move || self.backward_rows(task * ROWS_PER_TASK, rows),
-                )
-            })
-            .collect();
-        sum_parts(&parts)
-    }
+impl SimdOp for Forward<'_> {
+    type Output = ();
 
     #[inline(always)]
-    fn backward_rows(&self, first: usize, rows: &mut [f32]) -> [Vec<f32>; 2] {
-        let width = self.scale.len();
+    fn eval<I: Isa>(self, isa: I) {
+        let Self { norm, first, rows } = self;
+        for (index, row) in rows.chunks_exact_mut(norm.scale.len()).enumerate() {
+            let factor = norm.centre(isa, first + index, row);
+            prefetch(isa, row, row.len(), row.len());
+            for ((value, scale), bias) in row.iter_mut().zip(norm.scale).zip(norm.bias) {
+                *value = *value * factor * scale + bias;
+            }
+        }
+    }
+}
+
+/// The same rows of the gradient. Gives their share of the scale's and the bias's.
+struct Backward<'a>(Forward<'a>);
+
+impl SimdOp for Backward<'_> {
+    type Output = [Vec<f32>; 2];
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) -> Self::Output {
+        let Forward { norm, first, rows } = self.0;
+        let width = norm.scale.len();
         let [mut normal, mut scale_gradient, mut bias_gradient] = [(); 3].map(|()| vec![0.0; width]);
         for (index, row) in rows.chunks_exact_mut(width).enumerate() {
-            let factor = self.centre(first + index, &mut normal);
+            let factor = norm.centre(isa, first + index, &mut normal);
+            prefetch(isa, row, width, width);
             for column in 0..width {
                 normal[column] *= factor;
                 scale_gradient[column] += row[column] * normal[column];
                 bias_gradient[column] += row[column];
-                row[column] *= self.scale[column];
+                row[column] *= norm.scale[column];
             }
-            let mean = sum_by(row, row, |value, _| value) / width as f32;
-            let along = sum_by(row, &normal, |value, normal| value * normal) / width as f32;
+            let mean = dot_with(isa, row, None) / width as f32;
+            let along = dot_with(isa, row, Some(&normal)) / width as f32;
             for (value, normal) in row.iter_mut().zip(&normal) {
                 *value = (*value - mean - normal * along) * factor;
             }
         }
         [scale_gradient, bias_gradient]
     }
+}
 
-    /// Writes one row of the sum, less its mean, and returns one over its deviation.
+impl AddNorm<'_> {
+    pub fn forward(&self, output: &mut [f32]) {
+        self.tasks(output).for_each(SimdOp::dispatch);
+    }
+
+    /// Turns `gradient` from that of the output into that of the input and of the residual alike.
+    /// Returns the gradients of the scale and the bias.
+    pub fn backward(&self, gradient: &mut [f32]) -> [Vec<f32>; 2] {
+        sum_parts(&self.tasks(gradient).map(|task| Backward(task).dispatch()).collect::<Vec<_>>())
+    }
+
+    fn tasks<'t>(&'t self, rows: &'t mut [f32]) -> impl IndexedParallelIterator<Item = Forward<'t>> {
+        let tasks = rows.par_chunks_mut(ROWS_PER_TASK * self.scale.len()).enumerate();
+        tasks.map(|(task, rows)| Forward { norm: *self, first: task * ROWS_PER_TASK, rows })
+    }
+
+    /// Writes one row of the sum, less its mean, and returns one over its deviation. Fetches the next row meanwhile.
     #[inline(always)]
-    fn centre(&self, index: usize, row: &mut [f32]) -> f32 {
+    fn centre<I: Isa>(&self, isa: I, index: usize, row: &mut [f32]) -> f32 {
         let width = row.len();
         self.write_sum(index * width, row);
-        let mean = sum_by(row, row, |value, _| value) / width as f32;
+        prefetch(isa, self.input, (index + 1) * width, width);
+        let mean = dot_with(isa, row, None) / width as f32;
         for value in row.iter_mut() {
             *value -= mean;
         }
-        (sum_by(row, row, |value, _| value * value) / width as f32 + self.epsilon).sqrt().recip()
+        prefetch(isa, self.residual.unwrap_or(self.input), (index + 1) * width, width);
+        (dot_with(isa, row, Some(row)) / width as f32 + self.epsilon).sqrt().recip()
     }
 
     /// Fills `sum` from the input and the residual, from `offset` on.

@@ -1,15 +1,19 @@
 //! Softmax over the many short rows of attention.
 
-use rten_simd::functional::simd_map;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::{Exp, LogSoftmax};
+use rten_vecmath::LogSoftmax;
 
-use crate::vector::{dot, fold_lanes, larger, vectorised};
+use crate::curves::FallingExp;
+use crate::vector::{dot, first_lanes, fold_vector, larger, vectorised};
 
 /// Rows are taken this many at a time, stage by stage, so that one's reductions overlap the next one's.
 const ROWS_AT_ONCE: usize = 8;
-const MOST_LANES: usize = 16;
+
+/// The room that a row of `len` values needs: whole vectors, which spares the loops their ragged ends.
+pub(crate) fn stride(len: usize) -> usize {
+    len.next_multiple_of(16)
+}
 
 struct Rows<'a> {
     values: &'a mut [f32],
@@ -21,52 +25,49 @@ impl SimdOp for Rows<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let ops = isa.f32();
+        let (ops, stride) = (isa.f32(), stride(self.len));
+        let last = (self.len - 1) / ops.len() * ops.len();
+        let (used, inside) = (last + ops.len(), first_lanes(isa, self.len - last));
         let mut folded = [0.0; ROWS_AT_ONCE];
-        for rows in self.values.chunks_mut(ROWS_AT_ONCE * self.len) {
-            for (row, largest) in rows.chunks_exact(self.len).zip(&mut folded) {
-                let (whole, rest) = row.split_at(row.len() / ops.len() * ops.len());
-                let (rest, mask) = ops.load_pad(rest);
-                let mut lanes = ops.select(rest, ops.splat(f32::MIN), mask);
-                for chunk in whole.chunks_exact(ops.len()) {
+        for rows in self.values.chunks_mut(ROWS_AT_ONCE * stride) {
+            for (row, largest) in rows.chunks_exact_mut(stride).zip(&mut folded) {
+                let mut lanes = ops.select(ops.load(&row[last..]), ops.splat(f32::MIN), inside);
+                ops.store(lanes, &mut row[last..]);
+                for chunk in row[..last].chunks_exact(ops.len()) {
                     lanes = ops.max(lanes, ops.load(chunk));
                 }
-                let mut spilled = [f32::MIN; MOST_LANES];
-                ops.store(lanes, &mut spilled);
-                *largest = fold_lanes(&mut spilled, larger);
+                *largest = fold_vector(isa, lanes, larger);
             }
-            for (row, &largest) in rows.chunks_exact_mut(self.len).zip(&folded).rev() {
-                simd_map(
-                    ops,
-                    row,
-                    #[inline(always)]
-                    |x| Exp::apply(isa, ops.sub(x, ops.splat(largest))),
-                );
-            }
-            for (row, sum) in rows.chunks_exact(self.len).zip(&mut folded).rev() {
-                let (whole, rest) = row.split_at(row.len() / ops.len() * ops.len());
-                let mut lanes = ops.load_pad(rest).0;
-                for chunk in whole.chunks_exact(ops.len()) {
-                    lanes = ops.add(lanes, ops.load(chunk));
+            for (row, folded) in rows.chunks_exact_mut(stride).zip(&mut folded) {
+                let (largest, mut sum) = (ops.splat(*folded), ops.zero());
+                for chunk in row[..used].chunks_exact_mut(ops.len()) {
+                    let power = FallingExp::apply(isa, ops.sub(ops.load(chunk), largest));
+                    ops.store(power, chunk);
+                    sum = ops.add(sum, power);
                 }
-                *sum = ops.sum(lanes);
+                *folded = ops.sum(sum).recip();
             }
-            for (row, sum) in rows.chunks_exact_mut(self.len).zip(&folded).rev() {
-                let factor = ops.splat(sum.recip());
-                simd_map(
-                    ops,
-                    row,
-                    #[inline(always)]
-                    |x| ops.mul(x, factor),
-                );
+            for (row, &factor) in rows.chunks_exact_mut(stride).zip(&folded) {
+                for chunk in row[..used].chunks_exact_mut(ops.len()) {
+                    ops.store(ops.mul(ops.load(chunk), ops.splat(factor)), chunk);
+                }
             }
         }
     }
 }
 
-/// The softmax of each row of `len` values.
-pub fn rows(values: &mut [f32], len: usize) {
+/// The softmax of the first `len` values of each [`stride`]. The others are overwritten.
+pub(crate) fn rows(values: &mut [f32], len: usize) {
     Rows { values, len }.dispatch();
+}
+
+/// The softmax of one row.
+pub fn row(values: &[f32]) -> Vec<f32> {
+    let mut row = vec![0.0; stride(values.len())];
+    row[..values.len()].copy_from_slice(values);
+    rows(&mut row, values.len());
+    row.truncate(values.len());
+    row
 }
 
 /// Turns the gradient of one row's `output` into that of its input, times `scale`.

@@ -1,10 +1,12 @@
 //! Element-wise loops and sums, written once and compiled for each instruction set.
 
 use rayon::prelude::*;
-use rten_simd::{Isa, SimdOp};
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, Simd, SimdOp};
 
 /// Values per task: enough to outweigh the cost of handing it to another thread.
 pub const TASK_LEN: usize = 1 << 15;
+const MOST_LANES: usize = 16;
 
 /// Runs an `#[inline(always)]` closure compiled for the widest vectors that this CPU has. It should
 /// be a `move` closure: a factor that is read through a reference can keep a loop from vectorising.
@@ -22,32 +24,24 @@ pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     Work(work).dispatch()
 }
 
-/// Sums `term(a[i], b[i])` in independent lanes, which lets the compiler vectorise it.
+/// [`dot`], for callers that have chosen an instruction set. Without `b`, the sum of `a`. The compiler
+/// would vectorise a plain loop only two lanes wide.
 #[inline(always)]
-pub(crate) fn sum_by(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    const LANES: usize = 32;
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut lanes = [0.0; LANES];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for lane in 0..LANES {
-            lanes[lane] += term(a[lane], b[lane]);
+pub(crate) fn dot_with<I: Isa>(isa: I, a: &[f32], b: Option<&[f32]>) -> f32 {
+    let (ops, len) = (isa.f32(), isa.f32().len());
+    let (other, mut sums) = (&b.unwrap_or(a)[..a.len()], [ops.zero(); 4]);
+    for (a, other) in a.chunks_exact(4 * len).zip(other.chunks_exact(4 * len)) {
+        for (index, sum) in sums.iter_mut().enumerate() {
+            let factor = if b.is_some() { ops.load(&other[index * len..]) } else { ops.one() };
+            *sum = ops.mul_add(ops.load(&a[index * len..]), factor, *sum);
         }
     }
-    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
-    fold_lanes(&mut lanes, |a, b| a + b) + rest
-}
-
-/// Folds a power of two of lanes by halves, which takes a few vector steps instead of one for each lane.
-#[inline(always)]
-pub(crate) fn fold_lanes(mut lanes: &mut [f32], fold: impl Fn(f32, f32) -> f32) -> f32 {
-    while lanes.len() > 1 {
-        let (low, high) = lanes.split_at_mut(lanes.len() / 2);
-        for (low, high) in low.iter_mut().zip(high) {
-            *low = fold(*low, *high);
-        }
-        lanes = low;
+    let done = a.len() / (4 * len) * 4 * len;
+    let mut sum = ops.add(ops.add(sums[0], sums[1]), ops.add(sums[2], sums[3]));
+    for (a, other) in a[done..].chunks(len).zip(other[done..].chunks(len)) {
+        sum = ops.mul_add(ops.load_pad(a).0, if b.is_some() { ops.load_pad(other).0 } else { ops.one() }, sum);
     }
-    lanes[0]
+    ops.sum(sum)
 }
 
 /// One instruction, where `f32::max` is three.
@@ -61,30 +55,66 @@ pub(crate) fn smaller(a: f32, b: f32) -> f32 {
     if a < b { a } else { b }
 }
 
-/// Of a slice that is not empty.
-pub(crate) fn min_max(values: &[f32]) -> (f32, f32) {
-    const LANES: usize = 32;
-    vectorised(
+/// Folds the lanes of a vector by halves, which takes a few vector steps instead of one for each lane.
+#[inline(always)]
+pub(crate) fn fold_vector<I: Isa>(_: I, vector: I::F32, fold: impl Fn(f32, f32) -> f32) -> f32 {
+    let (mut lanes, values) = ([0.0; MOST_LANES], vector.to_array());
+    let mut lanes = &mut lanes[..values.as_ref().len()];
+    lanes.copy_from_slice(values.as_ref());
+    while lanes.len() > 1 {
+        let (low, high) = lanes.split_at_mut(lanes.len() / 2);
+        for (low, high) in low.iter_mut().zip(high) {
+            *low = fold(*low, *high);
+        }
+        lanes = low;
+    }
+    lanes[0]
+}
+
+/// The mask of a vector's first `count` lanes, by one comparison where rten-simd's takes a loop.
+#[inline(always)]
+pub(crate) fn first_lanes<I: Isa>(isa: I, count: usize) -> I::M32 {
+    const PLACES: [i32; MOST_LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+    let ops = isa.i32();
+    ops.gt(ops.splat(count as i32), ops.load(&PLACES))
+}
+
+/// Starts to fetch `len` values from `start` on into the cache. They may lie past the end of `values`.
+#[inline(always)]
+pub(crate) fn prefetch<I: Isa>(isa: I, values: &[f32], start: usize, len: usize) {
+    const CACHE_LINE: usize = 16;
+    for line in 0..len.div_ceil(CACHE_LINE) {
+        isa.f32().prefetch(values.as_ptr().wrapping_add(start + line * CACHE_LINE));
+    }
+}
+
+/// Starts to fetch slices into the cache.
+pub fn prefetch_all<'a>(slices: impl Iterator<Item = &'a [f32]>) {
+    struct Fetch<S>(S);
+    impl<'a, S: Iterator<Item = &'a [f32]>> SimdOp for Fetch<S> {
+        type Output = ();
+
         #[inline(always)]
-        move || {
-            let (mut lows, mut highs) = ([values[0]; LANES], [values[0]; LANES]);
-            let (chunks, rest) = values.as_chunks::<LANES>();
-            for chunk in chunks {
-                for lane in 0..LANES {
-                    (lows[lane], highs[lane]) = (smaller(lows[lane], chunk[lane]), larger(highs[lane], chunk[lane]));
-                }
+        fn eval<I: Isa>(self, isa: I) {
+            for values in self.0 {
+                prefetch(isa, values, 0, values.len());
             }
-            let range = (fold_lanes(&mut lows, smaller), fold_lanes(&mut highs, larger));
-            rest.iter().fold(range, |(low, high), &value| (smaller(low, value), larger(high, value)))
-        },
-    )
+        }
+    }
+    Fetch(slices).dispatch();
 }
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
-    vectorised(
+    struct Dot<'a>(&'a [f32], &'a [f32]);
+    impl SimdOp for Dot<'_> {
+        type Output = f32;
+
         #[inline(always)]
-        move || sum_by(a, b, |a, b| a * b),
-    )
+        fn eval<I: Isa>(self, isa: I) -> f32 {
+            dot_with(isa, self.0, Some(self.1))
+        }
+    }
+    Dot(a, b).dispatch()
 }
 
 /// `sum += factor * values`, on the calling thread.
@@ -124,6 +154,21 @@ pub fn add_rows(sum: &mut [f32], rows: &[f32]) {
         })
         .collect();
     parts.iter().for_each(|part| add_scaled(sum, 1.0, part));
+}
+
+/// Each column's largest value.
+pub fn largest(rows: &[f32], largest: &mut [f32]) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            largest.copy_from_slice(&rows[..largest.len()]);
+            for row in rows.chunks_exact(largest.len()).skip(1) {
+                for (largest, &value) in largest.iter_mut().zip(row) {
+                    *largest = larger(value, *largest);
+                }
+            }
+        },
+    );
 }
 
 /// For each column, the first of `rows` that holds its largest value.

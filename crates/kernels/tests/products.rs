@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 /// Each multiplier, with the relative error that its rounding allows.
 fn multipliers() -> Vec<(Precision, Multiplier, f32)> {
     let tolerances = [(Precision::F32, 1e-5), (Precision::Bf16, 6e-3), (Precision::Int8, 2e-2)];
-    [Kernels::Best, Kernels::Portable]
+    [Kernels::Best, Kernels::AvxVnni, Kernels::Avx2, Kernels::Portable]
         .into_iter()
         .flat_map(|kernels| {
             tolerances.map(|(p, tolerance)| (p, Multiplier::new(p, kernels, Arena::default()), tolerance))
@@ -36,7 +36,7 @@ fn relative_error(actual: &[f32], expected: &[f32]) -> f32 {
 #[test]
 fn products_match_a_plain_loop_in_every_shape_and_layout() {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
-    let mut shapes = vec![(1, 1, 9), (1, 33, 64), (200, 130, 260), (7, 270, 250)];
+    let mut shapes = vec![(1, 1, 9), (1, 33, 64), (200, 130, 260), (7, 270, 250), (9, 1700, 70)];
     shapes.extend((0..40).map(|_| (rng.random_range(1..40), rng.random_range(1..80), rng.random_range(9..140))));
     let multipliers = multipliers();
     for (rows, depth, columns) in shapes {
@@ -60,9 +60,11 @@ fn products_match_a_plain_loop_in_every_shape_and_layout() {
 #[test]
 fn the_finish_scales_adds_and_activates() {
     let mut rng = ChaCha8Rng::seed_from_u64(2);
-    let (rows, depth, columns) = (13, 40, 70);
-    let [left, channels, bias, before] =
+    let (rows, depth, columns) = (13, 1600, 70);
+    let [mut left, channels, bias, before] =
         [rows * depth, columns * depth, columns, rows * columns].map(|len| random(&mut rng, len));
+    // Deep enough to be summed in slabs, and small enough not to saturate the activation.
+    left.iter_mut().for_each(|value| *value /= 8.0);
     let expected: Vec<_> = (plain_product(&left, &channels, depth).iter().zip(&before).zip(bias.iter().cycle()))
         .map(|((product, before), bias)| (0.5 * product + before + bias).tanh())
         .collect();

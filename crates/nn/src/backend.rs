@@ -39,6 +39,16 @@ pub trait Backend {
 
     fn linear(&self, input: &Self::Tensor, layer: Linear, activation: Option<Activation>) -> Result<Self::Tensor>;
 
+    /// Several layers over one input, which a backend then need prepare only once.
+    fn linears(&self, input: &Self::Tensor, layers: &[Linear]) -> Result<Vec<Self::Tensor>> {
+        layers.iter().map(|&layer| self.linear(input, layer, None)).collect()
+    }
+
+    /// `tanh(input)` times one row of weights, (N, 1).
+    fn tanh_scores(&self, input: &Self::Tensor, layer: Linear) -> Result<Self::Tensor> {
+        self.linear(&self.activate(input, Activation::Tanh)?, layer, None)
+    }
+
     fn activate(&self, input: &Self::Tensor, activation: Activation) -> Result<Self::Tensor>;
 
     fn dropout(&self, input: &Self::Tensor, dropout: Dropout) -> Result<Self::Tensor>;

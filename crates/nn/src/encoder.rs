@@ -88,25 +88,27 @@ impl Layer {
         }
     }
 
-    /// Gives a row for each row of `asking`, which is `input` or some of its rows.
+    /// Gives a row for each row of `input`, or for only those that are `asking`.
     fn forward<B: Backend>(
         &self,
         backend: &B,
-        [asking, input]: [&B::Tensor; 2],
+        input: &B::Tensor,
+        asking: Option<&B::Tensor>,
         layout: AttentionLayout,
         config: &EncoderConfig,
         masks: &Masks,
     ) -> Result<B::Tensor> {
         let attended = {
-            let query = backend.linear(asking, self.query, None)?;
-            let (key, value) = (backend.linear(input, self.key, None)?, backend.linear(input, self.value, None)?);
-            backend.attention([&query, &key, &value], layout)?
+            let layers = [self.key, self.value, self.query];
+            let mut parts = backend.linears(input, if asking.is_some() { &layers[..2] } else { &layers })?;
+            parts.extend(asking.map(|asking| backend.linear(asking, self.query, None)).transpose()?);
+            backend.attention([&parts[2], &parts[0], &parts[1]], layout)?
         };
         let add_back = |inner: B::Tensor, linear, residual, norm| {
             let change = masks.apply(backend, backend.linear(&inner, linear, None)?, config.dropout)?;
             backend.add_norm(&change, Some(residual), norm, None)
         };
-        let attended = add_back(attended, self.attention_output, asking, self.attention_norm)?;
+        let attended = add_back(attended, self.attention_output, asking.unwrap_or(input), self.attention_norm)?;
         let widened = backend.linear(&attended, self.intermediate, Some(config.activation))?;
         add_back(widened, self.output, &attended, self.output_norm)
     }
@@ -151,13 +153,13 @@ impl Encoder {
         let mut states = masks.apply(backend, self.embeddings.forward(backend, ids, windows)?, config.dropout)?;
         for (index, layer) in self.layers.iter().enumerate() {
             let (asking, queries) = if only_first && index + 1 == self.layers.len() {
-                (backend.reduce(&states, Reduction::First, windows)?, windows.iter().map(|_| 1).collect())
+                (Some(backend.reduce(&states, Reduction::First, windows)?), windows.iter().map(|_| 1).collect())
             } else {
-                (states.clone(), windows.clone())
+                (None, windows.clone())
             };
             let dropout = masks.next(config.attention_dropout);
             let layout = AttentionLayout { heads: config.heads, queries, keys: windows.clone(), dropout };
-            states = layer.forward(backend, [&asking, &states], layout, config, masks)?;
+            states = layer.forward(backend, &states, asking.as_ref(), layout, config, masks)?;
         }
         Ok(states)
     }

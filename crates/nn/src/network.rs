@@ -279,7 +279,7 @@ impl Network {
 
     fn pool<B: Backend>(&self, backend: &B, states: &B::Tensor, batch: &Batch, masks: &Masks) -> Result<B::Tensor> {
         if let Some(scorer) = self.scorer {
-            let scores = backend.linear(&backend.activate(states, Activation::Tanh)?, scorer, None)?;
+            let scores = backend.tanh_scores(states, scorer)?;
             return backend.activate(&backend.weighted_sum(states, &scores, &batch.review_tokens())?, Activation::Relu);
         }
         let pooled = match (self.config.pooling, &self.embedding) {

@@ -116,14 +116,14 @@ impl Transformer {
             let change = masks.apply(backend, backend.linear(&inner, linear, None)?, dropout)?;
             backend.add_norm(&change, Some(residual), norm, switches.instance_norm.then_some(windows))
         };
-        let [query, key, value] = [0, 1, 2].map(|part| backend.linear(&input, self.attention[part], None));
+        let parts = backend.linears(&input, &self.attention[..3])?;
         let layout = AttentionLayout {
             heads: self.config.heads,
             queries: windows.clone(),
             keys: windows.clone(),
             dropout: None,
         };
-        let attended = backend.attention([&query?, &key?, &value?], layout)?;
+        let attended = backend.attention([&parts[0], &parts[1], &parts[2]], layout)?;
         let attended = add_back(attended, self.attention[3], &input, self.attention_norm)?;
         let activation = if switches.gelu { Activation::Gelu } else { Activation::Relu };
         add_back(backend.linear(&attended, self.widen, Some(activation))?, self.narrow, &attended, self.output_norm)

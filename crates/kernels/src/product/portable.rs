@@ -37,7 +37,6 @@ pub(super) fn multiply_f32(left: Matrix, right: GemmInputB<f32>, output: &mut [f
     }
 }
 
-/// Without VNNI, x86 adds pairs of byte products in 16 bits, which only 7-bit weights are sure to fit.
 pub(super) fn int8_may_saturate() -> bool {
     Int8Gemm::new().may_saturate()
 }
@@ -50,20 +49,22 @@ pub(super) struct Int8Weights {
 impl Int8Weights {
     pub fn new(right: Matrix, limit: i8) -> Self {
         let (depth, columns) = (right.rows(), right.columns());
-        let mut bytes = vec![0; depth * columns];
-        let scales = WeightScales::quantise(right.t(), limit, &mut bytes, depth);
-        let view = NdTensorView::from_slice_with_strides([depth, columns], bytemuck::cast_slice(&bytes), [1, depth]);
+        let stride = quantise::stride(depth);
+        let mut bytes = vec![0; stride * columns];
+        let scales = WeightScales::quantise(right.t(), limit, &mut bytes);
+        let view = NdTensorView::from_slice_with_strides([stride, columns], bytemuck::cast_slice(&bytes), [1, stride]);
         Self { packed: Int8Gemm::new().prepack_b(view.expect(SHAPES_CHECKED)), scales }
     }
 
-    pub fn multiply(&self, left: Matrix, output: &mut [f32], finish: Finish, arena: &Arena) {
+    pub fn multiply(&self, left: Matrix, output: &mut [f32], finish: Finish) {
         let (depth, columns) = (self.packed.rows(), self.packed.cols());
         let no_bias = vec![0.0; columns];
         let bias = finish.bias.unwrap_or(&no_bias);
         output.par_chunks_mut(INT8_ROWS_PER_TASK * columns).enumerate().for_each(|(task, output)| {
             let (first, rows) = (task * INT8_ROWS_PER_TASK, output.len() / columns);
+            let arena = Arena::of_this_thread();
             let mut bytes = arena.take::<u8>(rows * depth);
-            let scales = quantise::inputs(left.slice_rows(first..first + rows), &mut bytes, depth);
+            let scales = quantise::inputs(left.slice_rows(first..first + rows), &mut bytes);
             let mut sums = arena.take::<i32>(output.len());
             let input = GemmInputA::Unpacked(NdTensorView::from_data([rows, depth], &*bytes));
             (Int8Gemm::new().gemm(&mut sums, input, GemmInputB::Packed(&self.packed), GemmOptions::default()))

@@ -4,15 +4,23 @@
 //! both factors are first turned by the same orthogonal matrix, which leaves their product as it
 //! was and spreads each large value over many.
 
-use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate, NumOps};
 use rten_simd::{Isa, SimdOp};
 
-use crate::Matrix;
-use crate::vector::{larger, min_max, smaller, vectorised};
+use crate::vector::{fold_vector, larger, prefetch, smaller, vectorised};
+use crate::{Arena, Matrix};
 
-/// Adding this to a small float leaves it, rounded to an integer, in the low bits.
-const ROUNDER: f32 = (3 << 22) as f32;
 const LANES: usize = 16;
+/// Rows of bytes are filled up to a multiple of this, with the byte that stands for zero.
+const ROW_MULTIPLE: usize = 4 * LANES;
+/// Short rows are taken several at a time, stage by stage, so that none waits for its own range.
+const VALUES_AT_ONCE: usize = 2048;
+const MOST_ROWS_AT_ONCE: usize = 8;
+
+/// The bytes that a row of `len` values takes.
+pub(super) fn stride(len: usize) -> usize {
+    len.next_multiple_of(ROW_MULTIPLE)
+}
 
 /// An input value is `lowest + step * byte`.
 #[derive(Clone, Copy)]
@@ -21,19 +29,17 @@ pub(super) struct InputScale {
     pub lowest: f32,
 }
 
-/// Writes each row of `input` at a multiple of `stride`.
-pub(super) fn inputs(input: Matrix, bytes: &mut [u8], stride: usize) -> Vec<InputScale> {
-    let mut turned = vec![0.0; input.columns()];
-    let quantise = |(index, bytes): (usize, &mut [u8])| {
-        let row = turn(input.row(index), &mut turned);
-        let (min, max) = min_max(row);
-        let step = ((max.max(0.0) - min.min(0.0)) / 255.0).max(f32::MIN_POSITIVE);
+pub(super) fn inputs(input: Matrix, bytes: &mut [u8]) -> Vec<InputScale> {
+    let mut scales = Vec::with_capacity(input.rows());
+    let choose = |min: f32, max: f32| {
+        let step = larger((max - min) / 255.0, f32::MIN_POSITIVE);
         // Zero is kept exact: most values are near it, and their errors would otherwise add up.
-        let zero = (-min.min(0.0) / step + ROUNDER) - ROUNDER;
-        round(row, step.recip(), zero, (0.0, 255.0), bytes);
-        InputScale { step, lowest: -zero * step }
+        let zero = (-min / step).round_ties_even();
+        scales.push(InputScale { step, lowest: -zero * step });
+        (step, zero)
     };
-    bytes.chunks_mut(stride).take(input.rows()).enumerate().map(quantise).collect()
+    Rounding { rows: input, bytes, choose }.dispatch();
+    scales
 }
 
 /// For each output channel, a weight is `step * byte` and its weights add up to `total`.
@@ -44,42 +50,76 @@ pub(super) struct WeightScales {
 }
 
 impl WeightScales {
-    /// Writes each row of `channels` at a multiple of `stride`, as signed bytes within `limit`.
-    pub fn quantise(channels: Matrix, limit: i8, bytes: &mut [u8], stride: usize) -> Self {
-        let limit = f32::from(limit);
-        let (mut scales, mut turned) = (Self::default(), vec![0.0; channels.columns()]);
-        for (index, bytes) in bytes.chunks_mut(stride).take(channels.rows()).enumerate() {
-            let row = turn(channels.row(index), &mut turned);
-            let (min, max) = min_max(row);
-            let step = (max.max(-min) / limit).max(f32::MIN_POSITIVE);
-            round(row, step.recip(), 0.0, (-limit, limit), bytes);
+    /// Writes each row of `channels` as signed bytes within `limit`.
+    pub fn quantise(channels: Matrix, limit: i8, bytes: &mut [u8]) -> Self {
+        const ZERO: u8 = 128;
+        let mut steps = Vec::with_capacity(channels.rows());
+        let choose = |min: f32, max: f32| {
+            let step = larger(larger(max, -min) / f32::from(limit), f32::MIN_POSITIVE);
+            steps.push(step);
+            (step, f32::from(ZERO))
+        };
+        Rounding { rows: channels, bytes, choose }.dispatch();
+        let total = |(row, step): (&mut [u8], &f32)| {
             let sum = vectorised(
                 #[inline(always)]
-                move || bytes[..row.len()].iter().map(|&byte| i32::from(byte as i8)).sum::<i32>(),
+                move || {
+                    row.iter_mut().for_each(|byte| *byte = byte.wrapping_sub(ZERO));
+                    row.iter().map(|&byte| i32::from(byte as i8)).sum::<i32>()
+                },
             );
-            scales.steps.push(step);
-            scales.totals.push(sum as f32 * step);
+            sum as f32 * step
+        };
+        let totals = bytes.chunks_exact_mut(stride(channels.columns())).zip(&steps).map(total).collect();
+        Self { steps, totals }
+    }
+}
+
+struct Rounding<'a, F> {
+    rows: Matrix<'a>,
+    bytes: &'a mut [u8],
+    /// Gives the step, and the byte that stands for zero, for a row's range. The range holds zero.
+    choose: F,
+}
+
+impl<F: FnMut(f32, f32) -> (f32, f32)> SimdOp for Rounding<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(mut self, isa: I) {
+        let (count, stride) = (self.rows.rows(), stride(self.rows.columns()));
+        let at_once = (VALUES_AT_ONCE / stride).clamp(1, MOST_ROWS_AT_ONCE).min(count);
+        let mut turned = Arena::of_this_thread().take(at_once * stride);
+        turned.chunks_exact_mut(stride).for_each(|row| row[self.rows.columns()..].fill(0.0));
+        let mut choices = [(0.0, 0.0); MOST_ROWS_AT_ONCE];
+        for (group, bytes) in self.bytes[..count * stride].chunks_mut(at_once * stride).enumerate() {
+            let (first, turned) = (group * at_once, &mut turned[..bytes.len()]);
+            for ((index, turned), choice) in turned.chunks_exact_mut(stride).enumerate().zip(&mut choices) {
+                let (min, max) = turn(isa, self.rows.row(first + index), turned);
+                *choice = (self.choose)(min, max);
+            }
+            let rows = turned.chunks_exact(stride).zip(bytes.chunks_exact_mut(stride));
+            for (index, ((turned, bytes), &(step, zero))) in rows.zip(&choices).enumerate() {
+                let upcoming = self.rows.row((first + at_once + index).min(count - 1));
+                round(isa, turned, step.recip(), zero, bytes, upcoming);
+            }
         }
-        scales
     }
 }
 
 /// A Hadamard transform among the values that lie `LANES` apart, in blocks of 256 and then of 64,
-/// which takes only additions of whole vectors. What is left over is copied.
-fn turn<'t>(row: &[f32], turned: &'t mut [f32]) -> &'t [f32] {
-    struct Turn<'a>(&'a [f32], &'a mut [f32]);
-    impl SimdOp for Turn<'_> {
-        type Output = ();
-
-        #[inline(always)]
-        fn eval<I: Isa>(self, isa: I) {
-            let (row, output) = turn_blocks::<I, 16>(isa, self.0, self.1);
-            let (row, output) = turn_blocks::<I, 4>(isa, row, output);
-            output.copy_from_slice(row);
-        }
+/// which takes only additions of whole vectors. What is left over is copied. Gives the range, with zero.
+#[inline(always)]
+fn turn<I: Isa>(isa: I, row: &[f32], turned: &mut [f32]) -> (f32, f32) {
+    let mut range = [isa.f32().zero(); 2];
+    let (row, turned) = turn_blocks::<I, 16>(isa, row, turned, &mut range);
+    let (row, turned) = turn_blocks::<I, 4>(isa, row, turned, &mut range);
+    let (row, turned) = turn_blocks::<I, 1>(isa, row, turned, &mut range);
+    let (mut min, mut max) = (fold_vector(isa, range[0], smaller), fold_vector(isa, range[1], larger));
+    for (turned, &value) in turned.iter_mut().zip(row) {
+        (*turned, min, max) = (value, smaller(min, value), larger(max, value));
     }
-    Turn(row, turned).dispatch();
-    turned
+    (min, max)
 }
 
 /// Returns what follows the last whole block of `N * LANES` values.
@@ -88,6 +128,7 @@ fn turn_blocks<'a, I: Isa, const N: usize>(
     isa: I,
     row: &'a [f32],
     output: &'a mut [f32],
+    [low, high]: &mut [I::F32; 2],
 ) -> (&'a [f32], &'a mut [f32]) {
     let (ops, whole) = (isa.f32(), row.len() / (N * LANES) * N * LANES);
     let ((blocks, rest), (turned, output)) = (row.split_at(whole), output.split_at_mut(whole));
@@ -108,18 +149,32 @@ fn turn_blocks<'a, I: Isa, const N: usize>(
             for (index, &vector) in vectors.iter().enumerate() {
                 ops.store(vector, &mut turned[index * LANES + lane..]);
             }
+            let (mut least, mut most) = (vectors, vectors);
+            for level in (0..N.ilog2()).rev() {
+                for index in 0..1 << level {
+                    least[index] = ops.min(least[index], least[index + (1 << level)]);
+                    most[index] = ops.max(most[index], most[index + (1 << level)]);
+                }
+            }
+            (*low, *high) = (ops.min(*low, least[0]), ops.max(*high, most[0]));
         }
     }
     (rest, output)
 }
 
-fn round(values: &[f32], factor: f32, zero: f32, (low, high): (f32, f32), bytes: &mut [u8]) {
-    vectorised(
-        #[inline(always)]
-        move || {
-            for (byte, value) in bytes.iter_mut().zip(values) {
-                *byte = (smaller(larger(value * factor + zero, low), high) + ROUNDER).to_bits() as u8;
-            }
-        },
-    );
+/// Also fetches `upcoming`, the row that is turned next in this one's place.
+#[inline(always)]
+fn round<I: Isa>(isa: I, values: &[f32], factor: f32, zero: f32, bytes: &mut [u8], upcoming: &[f32]) {
+    let ops = isa.f32();
+    let (factor, zero, len) = (ops.splat(factor), ops.splat(zero), 4 * ops.len());
+    for (index, (values, bytes)) in values.chunks_exact(len).zip(bytes.chunks_exact_mut(len)).enumerate() {
+        prefetch(isa, upcoming, index * len, len);
+        let mut whole = [isa.i32().zero(); 4];
+        for (whole, values) in whole.iter_mut().zip(values.chunks_exact(ops.len())) {
+            *whole = ops.to_int_round(ops.mul_add(ops.load(values), factor, zero));
+        }
+        let (low, high) =
+            (isa.i32().narrow_saturate(whole[0], whole[1]), isa.i32().narrow_saturate(whole[2], whole[3]));
+        isa.u8().store(isa.i16().narrow_saturate(low, high), bytes);
+    }
 }

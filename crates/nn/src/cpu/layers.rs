@@ -1,23 +1,32 @@
 //! The operations that have weights, and attention. Each ends with its backward pass.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use haoping_kernels::attention::Attention;
 use haoping_kernels::norm::AddNorm;
-use haoping_kernels::{Activation, Finish, Matrix, instance_norm, lstm, vector};
+use haoping_kernels::{Activation, Buffer, Finish, Matrix, Product, instance_norm, lstm, vector};
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::tape::{Gradients, Pass, Tensor};
-use crate::{AttentionLayout, Linear, Norm, Role, Spans, Weight};
+use super::tape::{Pass, Tensor};
+use crate::{AttentionLayout, Linear, Lstm, Norm, Role, Spans, Weight};
+
+/// A large table is not in cache, so its rows are fetched this many tokens early.
+const LOOKUPS_AHEAD: usize = 4;
 
 pub(super) fn embed(pass: &Pass, lookups: &[(Weight, &[u32])]) -> Tensor {
     let cpu = pass.cpu;
     let (width, tokens) = (cpu.spec(lookups[0].0).width(), lookups[0].1.len());
-    let mut output = cpu.arena.take(tokens * width);
-    output.par_chunks_mut(width).with_min_len(256).enumerate().for_each(|(token, row)| {
-        row.fill(0.0);
-        for &(table, ids) in lookups {
-            vector::add_scaled(row, 1.0, &cpu.values(table)[ids[token] as usize * width..][..width]);
-        }
+    let mut output = pass.arena.take(tokens * width);
+    let tables: Vec<_> = lookups.iter().map(|&(table, ids)| (cpu.values(table), ids)).collect();
+    let rows_of = |token: usize| {
+        tables.iter().filter_map(move |(table, ids)| Some(&table[*ids.get(token)? as usize * width..][..width]))
+    };
+    output.par_chunks_mut(width).with_min_len(256).enumerate().for_each(|(token, sum)| {
+        vector::prefetch_all(rows_of(token + LOOKUPS_AHEAD));
+        sum.fill(0.0);
+        rows_of(token).for_each(|row| vector::add_scaled(sum, 1.0, row));
     });
     let tracked = lookups.iter().any(|&(table, _)| pass.tracks(&[], &[table]));
     let lookups: Vec<_> = lookups.iter().map(|&(table, ids)| (table, ids.to_vec())).collect();
@@ -35,42 +44,53 @@ pub(super) fn embed(pass: &Pass, lookups: &[(Weight, &[u32])]) -> Tensor {
 }
 
 pub(super) fn linear(pass: &Pass, input: &Tensor, layer: Linear, activation: Option<Activation>) -> Tensor {
-    let (cpu, tracked) = (pass.cpu, pass.tracks(&[input], &[layer.weight]));
-    if let Some(activation) = activation.filter(|_| tracked) {
+    match activation {
         // Its backward pass needs the values from before the activation, so the two are not fused.
-        return activate(pass, &linear(pass, input, layer, None), activation);
-    }
-    let spec = cpu.spec(layer.weight);
-    let (multiplier, width) = (cpu.multipliers.of(spec), spec.shape[0]);
-    let mut output = cpu.arena.take(input.rows() * width);
-    let finish = Finish { bias: layer.bias.map(|bias| cpu.values(bias)), activation, ..Finish::default() };
-    multiplier.multiply(input.matrix(), cpu.packed(layer.weight), &mut output, finish);
-    let input = input.clone();
-    pass.output(output, width, tracked, move |gradient, gradients| {
-        add_weight_gradients(cpu, layer, input.matrix(), &gradient, gradients);
-        if input.node.is_some() {
-            let so_far = gradients.take(input.node);
-            let finish = Finish { accumulate: so_far.is_some(), ..Finish::default() };
-            let mut sum = so_far.unwrap_or_else(|| cpu.arena.take(input.values().len()));
-            multiplier.multiply(Matrix::new(&gradient, width), cpu.packed_for_backward(layer.weight), &mut sum, finish);
-            gradients.add(input.node, sum);
+        Some(activation) if pass.tracks(&[input], &[layer.weight]) => {
+            activate(pass, &linear(pass, input, layer, None), activation)
         }
-    })
+        _ => linears(pass, input, &[layer], activation).remove(0),
+    }
 }
 
-fn add_weight_gradients(cpu: &Cpu, layer: Linear, input: Matrix, gradient: &[f32], gradients: &mut Gradients) {
-    let spec = cpu.spec(layer.weight);
-    if let Some(sum) = gradients.of_weight(layer.weight) {
-        let finish = Finish { accumulate: true, ..Finish::default() };
-        cpu.multipliers.of(spec).multiply_once(Matrix::new(gradient, spec.shape[0]).t(), input, sum, finish);
-    }
-    if let Some(sum) = layer.bias.and_then(|bias| gradients.of_weight(bias)) {
-        vector::add_rows(sum, gradient);
-    }
+/// The layers have one role. `activation` has no backward pass.
+pub(super) fn linears(pass: &Pass, input: &Tensor, layers: &[Linear], activation: Option<Activation>) -> Vec<Tensor> {
+    let cpu = pass.cpu;
+    let (multiplier, width_of) =
+        (cpu.multipliers.of(cpu.spec(layers[0].weight)), |layer: &Linear| cpu.spec(layer.weight).shape[0]);
+    let mut outputs: Vec<_> = layers.iter().map(|layer| pass.arena.take(input.rows() * width_of(layer))).collect();
+    let products = layers.iter().zip(&mut outputs).map(|(layer, output)| Product {
+        right: cpu.packed(layer.weight),
+        output,
+        finish: Finish { bias: layer.bias.map(|bias| cpu.values(bias)), activation, ..Finish::default() },
+    });
+    multiplier.multiply_each(input.matrix(), products);
+    let packed_input = Rc::new(OnceCell::new());
+    let record = |(&layer, output): (&Linear, Buffer)| {
+        let (input, packed_input, width) = (input.clone(), packed_input.clone(), width_of(&layer));
+        pass.output(output, width, pass.tracks(&[&input], &[layer.weight]), move |gradient, gradients| {
+            if let Some(sum) = gradients.of_weight(layer.weight) {
+                let right = packed_input.get_or_init(|| multiplier.pack(input.matrix()));
+                multiplier.multiply(Matrix::new(&gradient, width).t(), right, sum, Finish::ADDING);
+            }
+            if let Some(sum) = layer.bias.and_then(|bias| gradients.of_weight(bias)) {
+                vector::add_rows(sum, &gradient);
+            }
+            if input.node.is_some() {
+                let so_far = gradients.take(input.node);
+                let finish = Finish { accumulate: so_far.is_some(), ..Finish::default() };
+                let mut sum = so_far.unwrap_or_else(|| cpu.arena.take(input.values().len()));
+                let weight = cpu.packed_for_backward(layer.weight);
+                multiplier.multiply(Matrix::new(&gradient, width), weight, &mut sum, finish);
+                gradients.add(input.node, sum);
+            }
+        })
+    };
+    layers.iter().zip(outputs).map(record).collect()
 }
 
 pub(super) fn activate(pass: &Pass, input: &Tensor, activation: Activation) -> Tensor {
-    let mut output = pass.cpu.arena.take(input.values().len());
+    let mut output = pass.arena.take(input.values().len());
     vector::for_pieces(&mut output, input.values(), |_, output, input| {
         output.copy_from_slice(input);
         activation.apply(output);
@@ -94,7 +114,7 @@ pub(super) fn add_norm(
         AddNorm { input: input.values(), residual: residual.map(Tensor::values), scale, bias, epsilon: layer.epsilon }
     }
     let cpu = pass.cpu;
-    let mut output = cpu.arena.take(input.values().len());
+    let mut output = pass.arena.take(input.values().len());
     let norm = kernel(cpu, input, residual, layer);
     match instances {
         Some(spans) => instance_norm::forward(&norm, spans.bounds(), &mut output),
@@ -128,7 +148,7 @@ pub(super) fn attention(pass: &Pass, inputs: [&Tensor; 3], layout: AttentionLayo
     }
     let (cpu, tracked, width) = (pass.cpu, pass.tracks(&inputs, &[]), inputs[0].width);
     let inputs = inputs.map(Tensor::clone);
-    let mut output = cpu.arena.take(inputs[0].values().len());
+    let mut output = pass.arena.take(inputs[0].values().len());
     kernel(&inputs, &layout).forward(&cpu.multipliers.attention, &mut output);
     pass.output(output, width, tracked, move |gradient, gradients| {
         let mut changes = inputs.each_ref().map(|input| cpu.arena.take(input.values().len()));
@@ -138,25 +158,33 @@ pub(super) fn attention(pass: &Pass, inputs: [&Tensor; 3], layout: AttentionLayo
     })
 }
 
-pub(super) fn bilstm(pass: &Pass, input_gates: [&Tensor; 2], recurrent: [Linear; 2], spans: &Spans) -> Tensor {
-    let (cpu, size) = (pass.cpu, input_gates[0].width / 4);
-    let tracked = pass.tracks(&input_gates, &recurrent.map(|layer| layer.weight));
+pub(super) fn bilstm(pass: &Pass, input: &Tensor, layer: Lstm, spans: &Spans) -> Tensor {
+    let (cpu, size) = (pass.cpu, pass.cpu.spec(layer.recurrent[0].weight).width());
+    let ways = [0, 1].map(|way| [layer.input[way], layer.recurrent[way]]);
+    let weights = ways.map(|way| way.map(|layer| layer.weight));
+    let biases = ways.map(|way| way.map(|layer| layer.bias.expect("an LSTM has biases")));
     let directions = [0, 1].map(|way| lstm::Direction {
-        input_gates: input_gates[way].values(),
-        weight: cpu.packed(recurrent[way].weight),
-        bias: cpu.values(recurrent[way].bias.expect("an LSTM has biases")),
+        weights: weights[way].map(|weight| cpu.packed(weight)),
+        biases: biases[way].map(|bias| cpu.values(bias)),
     });
-    let mut output = cpu.arena.take(spans.total() * 2 * size);
-    let traces = lstm::forward(&cpu.multipliers.weights, directions, spans.bounds(), tracked, &mut output);
-    let nodes = input_gates.map(|gates| gates.node);
+    let (tracked, multiplier) = (pass.tracks(&[input], weights.as_flattened()), &cpu.multipliers.weights);
+    let mut output = pass.arena.take(spans.total() * 2 * size);
+    let traces = lstm::forward(multiplier, input.matrix(), directions, spans.bounds(), tracked, &mut output);
+    let (node, len) = (input.node, input.values().len());
     pass.output(output, 2 * size, tracked, move |gradient, gradients| {
-        let weights = recurrent.map(|layer| cpu.packed_for_backward(layer.weight));
-        for (way, change) in
-            lstm::backward(&cpu.multipliers.weights, traces, weights, &gradient).into_iter().enumerate()
-        {
-            let states = Matrix::new(&change.previous_states, size);
-            add_weight_gradients(cpu, recurrent[way], states, &change.gates, gradients);
-            gradients.add(nodes[way], change.gates);
-        }
+        let mut sum = node.map(|_| gradients.take(node).unwrap_or_else(|| cpu.arena.zeroed(len)));
+        let mut sums = gradients.of_weights::<8>([weights, biases].as_flattened().as_flattened()).into_iter();
+        let mut two = || [(); 2].map(|()| sums.next().flatten().expect("an LSTM is never frozen"));
+        let [forward, backward, forward_biases, backward_biases] = [(); 4].map(|()| two());
+        let directions = [(0, forward, forward_biases), (1, backward, backward_biases)].map(
+            |(way, weight_gradients, bias_gradients)| lstm::Backward {
+                weights: weights[way].map(|weight| cpu.packed_for_backward(weight)),
+                weight_gradients,
+                bias_gradients,
+            },
+        );
+        lstm::backward(multiplier, traces, directions, &gradient, sum.as_deref_mut());
+        drop(sums);
+        sum.into_iter().for_each(|sum| gradients.add(node, sum));
     })
 }

@@ -21,6 +21,14 @@ impl Backend for Pass<'_> {
         Ok(layers::linear(self, input, layer, activation))
     }
 
+    fn linears(&self, input: &Tensor, layers: &[Linear]) -> Result<Vec<Tensor>> {
+        Ok(layers::linears(self, input, layers, None))
+    }
+
+    fn tanh_scores(&self, input: &Tensor, layer: Linear) -> Result<Tensor> {
+        Ok(pooling::tanh_scores(self, input, layer))
+    }
+
     fn activate(&self, input: &Tensor, activation: Activation) -> Result<Tensor> {
         Ok(layers::activate(self, input, activation))
     }
@@ -44,8 +52,7 @@ impl Backend for Pass<'_> {
     }
 
     fn bilstm(&self, input: &Tensor, layer: Lstm, spans: &Spans) -> Result<Tensor> {
-        let [forward, backward] = layer.input.map(|layer| layers::linear(self, input, layer, None));
-        Ok(layers::bilstm(self, [&forward, &backward], layer.recurrent, spans))
+        Ok(layers::bilstm(self, input, layer, spans))
     }
 
     fn unfold(&self, input: &Tensor, size: usize, spans: &Spans) -> Result<Tensor> {

@@ -1,11 +1,13 @@
 //! The operations that make one row of each span. Each ends with its backward pass.
 
-use haoping_kernels::{Arena, Buffer, softmax, split_rows, vector};
+use haoping_kernels::{Activation, Arena, Buffer, softmax, split_rows, vector};
 use rayon::prelude::*;
 
 use super::layers;
 use super::tape::{Node, Pass, Tensor};
 use crate::{Linear, Reduction, Spans};
+
+const ROWS_PER_TASK: usize = 64;
 
 pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &Spans) -> Tensor {
     let width = input.width;
@@ -15,6 +17,7 @@ pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &
             chosen[..width / 2].fill((rows.len() / width - 1) as u32);
             chosen[width / 2..].fill(0);
         }),
+        Reduction::Max if !pass.tracks(&[input], &[]) => largest(pass, input, spans),
         Reduction::Max => pick(pass, input, spans, vector::largest_rows),
         Reduction::Mean => {
             let weights = spans.iter().flat_map(|span| std::iter::repeat_n((span.len() as f32).recip(), span.len()));
@@ -22,6 +25,15 @@ pub(super) fn reduce(pass: &Pass, input: &Tensor, reduction: Reduction, spans: &
         }
         Reduction::Sum => sum_rows(pass, input, vec![1.0; input.rows()], None, spans),
     }
+}
+
+/// With no gradient to send back, it does not matter which row a value is from.
+fn largest(pass: &Pass, input: &Tensor, spans: &Spans) -> Tensor {
+    let (width, values, bounds) = (input.width, input.values(), spans.bounds());
+    let mut output = pass.arena.take(spans.count() * width);
+    (output.par_chunks_mut(width).zip(bounds.par_windows(2)))
+        .for_each(|(output, span)| vector::largest(&values[span[0] * width..span[1] * width], output));
+    pass.output(output, width, false, |_, _| {})
 }
 
 /// Takes each column's value from the row of the span that `choose(rows, chosen)` names for it.
@@ -49,7 +61,7 @@ fn choose_rows(
 
 fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut [u32]) + Sync) -> Tensor {
     let (arena, width) = (&pass.cpu.arena, input.width);
-    let (output, chosen) = choose_rows(arena, input, spans, choose);
+    let (output, chosen) = choose_rows(&pass.arena, input, spans, choose);
     let (node, spans) = (input.node, spans.clone());
     pass.output(output, width, pass.tracks(&[input], &[]), move |gradient, gradients| {
         let mut sum = gradients.take(node).unwrap_or_else(|| arena.zeroed(spans.total() * width));
@@ -65,9 +77,12 @@ fn pick(pass: &Pass, input: &Tensor, spans: &Spans, choose: impl Fn(&[f32], &mut
 pub(super) fn linear_max(pass: &Pass, input: &Tensor, layer: Linear, spans: &Spans) -> Tensor {
     let (cpu, width) = (pass.cpu, input.width);
     let products = layers::linear(&Pass::predicting(cpu), input, layer, None);
+    if !pass.tracks(&[input], &[layer.weight]) {
+        return largest(pass, &products, spans);
+    }
     let ((output, chosen), outputs) = (choose_rows(&cpu.arena, &products, spans, vector::largest_rows), products.width);
-    let (tracked, input, spans) = (pass.tracks(&[input], &[layer.weight]), input.clone(), spans.clone());
-    pass.output(output, outputs, tracked, move |gradient, gradients| {
+    let (input, spans) = (input.clone(), spans.clone());
+    pass.output(output, outputs, true, move |gradient, gradients| {
         let (values, weights) = (input.values(), cpu.values(layer.weight));
         if let Some(sum) = gradients.of_weight(layer.weight) {
             sum.par_chunks_mut(width).with_min_len(16).enumerate().for_each(|(output, sum)| {
@@ -95,16 +110,52 @@ pub(super) fn linear_max(pass: &Pass, input: &Tensor, layer: Linear, spans: &Spa
     })
 }
 
+pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, layer: Linear) -> Tensor {
+    let (cpu, width, values) = (pass.cpu, input.width, input.values());
+    let weights = cpu.values(layer.weight);
+    let squash = move |row: &[f32], squashed: &mut [f32]| {
+        squashed.copy_from_slice(row);
+        Activation::Tanh.apply(squashed);
+    };
+    let mut output = pass.arena.take(input.rows());
+    output.par_chunks_mut(ROWS_PER_TASK).zip(values.par_chunks(ROWS_PER_TASK * width)).for_each(|(scores, rows)| {
+        let mut squashed = Buffer::zeroed(width);
+        for (score, row) in scores.iter_mut().zip(rows.chunks_exact(width)) {
+            squash(row, &mut squashed);
+            *score = vector::dot(&squashed, weights);
+        }
+    });
+    let input = input.clone();
+    pass.output(output, 1, pass.tracks(&[&input], &[layer.weight]), move |gradient, gradients| {
+        let values = input.values();
+        let mut sum = gradients.take(input.node).unwrap_or_else(|| cpu.arena.zeroed(values.len()));
+        let span = ROWS_PER_TASK * width;
+        let tasks = (sum.par_chunks_mut(span), values.par_chunks(span), gradient.par_chunks(ROWS_PER_TASK));
+        let parts = tasks.into_par_iter().flat_map_iter(|(sums, rows, gradient)| {
+            let (mut part, mut squashed) = (vec![0.0; width], Buffer::zeroed(width));
+            for ((sum, row), &factor) in sums.chunks_exact_mut(width).zip(rows.chunks_exact(width)).zip(gradient) {
+                squash(row, &mut squashed);
+                vector::add_scaled(&mut part, factor, &squashed);
+                squashed.iter_mut().zip(weights).for_each(|(value, weight)| *value = (1.0 - *value * *value) * weight);
+                vector::add_scaled(sum, factor, &squashed);
+            }
+            part
+        });
+        let parts: Vec<_> = parts.collect();
+        gradients.of_weight(layer.weight).into_iter().for_each(|sum| vector::add_rows(sum, &parts));
+        gradients.add(input.node, sum);
+    })
+}
+
 pub(super) fn weighted_sum(pass: &Pass, input: &Tensor, scores: &Tensor, spans: &Spans) -> Tensor {
-    let mut weights = scores.values().to_vec();
-    spans.iter().for_each(|span| softmax::rows(&mut weights[span.clone()], span.len()));
+    let weights = spans.iter().flat_map(|span| softmax::row(&scores.values()[span])).collect();
     sum_rows(pass, input, weights, scores.node, spans)
 }
 
 /// `scores` is the tensor whose softmax the `weights` are, if they are one.
 fn sum_rows(pass: &Pass, input: &Tensor, weights: Vec<f32>, scores: Node, spans: &Spans) -> Tensor {
     let (arena, width, values) = (&pass.cpu.arena, input.width, input.values());
-    let mut output = arena.zeroed(spans.count() * width);
+    let mut output = pass.arena.zeroed(spans.count() * width);
     output.par_chunks_mut(width).enumerate().for_each(|(index, sum)| {
         spans.get(index).for_each(|row| vector::add_scaled(sum, weights[row], &values[row * width..][..width]));
     });
@@ -115,12 +166,14 @@ fn sum_rows(pass: &Pass, input: &Tensor, weights: Vec<f32>, scores: Node, spans:
         let owners: Vec<_> = spans.iter().enumerate().flat_map(|(index, span)| span.map(move |_| index)).collect();
         let (mut input_change, mut score_change) = (arena.take(values.len()), arena.take(weights.len()));
         let rows = (input_change.par_chunks_mut(width), &mut *score_change, values.par_chunks(width), &weights, owners);
-        rows.into_par_iter().with_min_len(64).for_each(|(input_change, score_change, row, &weight, owner)| {
-            let gradient = &gradient[owner * width..][..width];
-            input_change.fill(0.0);
-            vector::add_scaled(input_change, weight, gradient);
-            *score_change = vector::dot(gradient, row);
-        });
+        rows.into_par_iter().with_min_len(ROWS_PER_TASK).for_each(
+            |(input_change, score_change, row, &weight, owner)| {
+                let gradient = &gradient[owner * width..][..width];
+                input_change.fill(0.0);
+                vector::add_scaled(input_change, weight, gradient);
+                *score_change = vector::dot(gradient, row);
+            },
+        );
         spans.iter().for_each(|span| softmax::backward(&mut score_change[span.clone()], &weights[span], 1.0));
         gradients.add(input.node, input_change);
         gradients.add(scores, score_change);

@@ -10,13 +10,13 @@ const ROWS_PER_TASK: usize = 64;
 
 pub(super) fn constant(pass: &Pass, parts: &[&[f32]], width: usize) -> Tensor {
     let places: Spans = parts.iter().map(|part| part.len()).collect();
-    let mut output = pass.cpu.arena.take(places.total());
+    let mut output = pass.arena.take(places.total());
     parts.iter().zip(places.iter()).for_each(|(part, place)| output[place].copy_from_slice(part));
     pass.output(output, width, false, |_, _| {})
 }
 
 pub(super) fn dropout(pass: &Pass, input: &Tensor, dropout: Dropout) -> Tensor {
-    let mut output = pass.cpu.arena.take(input.values().len());
+    let mut output = pass.arena.take(input.values().len());
     vector::for_pieces(&mut output, input.values(), |offset, output, input| {
         output.copy_from_slice(input);
         dropout.apply(offset, output);
@@ -32,7 +32,7 @@ pub(super) fn dropout(pass: &Pass, input: &Tensor, dropout: Dropout) -> Tensor {
 pub(super) fn unfold(pass: &Pass, input: &Tensor, size: usize, spans: &Spans) -> Tensor {
     let (arena, width, values, node) = (&pass.cpu.arena, input.width, input.values(), input.node);
     let homes: Vec<_> = spans.iter().flat_map(|span| span.clone().map(move |_| span.clone())).collect();
-    let mut output = arena.take(values.len() * size);
+    let mut output = pass.arena.take(values.len() * size);
     output.par_chunks_mut(size * width).with_min_len(ROWS_PER_TASK).enumerate().for_each(|(row, output)| {
         let inside = &values[row * width..homes[row].end.min(row + size) * width];
         output[..inside.len()].copy_from_slice(inside);
@@ -61,7 +61,7 @@ pub(super) fn join_rows(pass: &Pass, parts: &[Tensor]) -> Tensor {
 /// The output is stretches of `places.total()` values, in each of which every part has its place.
 fn join(pass: &Pass, parts: &[Tensor], width: usize, places: Spans) -> Tensor {
     let (arena, stretch) = (&pass.cpu.arena, places.total());
-    let mut output = arena.take(parts.iter().map(|part| part.values().len()).sum());
+    let mut output = pass.arena.take(parts.iter().map(|part| part.values().len()).sum());
     for (part, place) in parts.iter().zip(places.iter()) {
         (output.par_chunks_mut(stretch).zip(part.values().par_chunks(place.len())).with_min_len(ROWS_PER_TASK))
             .for_each(|(output, values)| output[place.clone()].copy_from_slice(values));

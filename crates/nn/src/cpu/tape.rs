@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use haoping_kernels::{Buffer, Matrix, vector};
+use haoping_kernels::{Arena, Buffer, Matrix, vector};
 
 use super::Cpu;
 use crate::Weight;
@@ -60,20 +60,28 @@ impl Gradients<'_> {
     pub fn of_weight(&mut self, weight: Weight) -> Option<&mut [f32]> {
         self.weights[weight.0].as_deref_mut()
     }
+
+    /// As [`of_weight`](Self::of_weight), for the first `N` of some different weights.
+    pub fn of_weights<const N: usize>(&mut self, weights: &[Weight]) -> [Option<&mut [f32]>; N] {
+        let sums = self.weights.get_disjoint_mut(std::array::from_fn(|index| weights[index].0));
+        sums.expect("the weights differ").map(|sum| sum.as_deref_mut())
+    }
 }
 
 pub(super) struct Pass<'a> {
     pub cpu: &'a Cpu,
+    /// For outputs. In prediction each thread has a batch of its own, and keeps to memory in its own cache.
+    pub arena: Arena,
     tape: Option<RefCell<Vec<Backward<'a>>>>,
 }
 
 impl<'a> Pass<'a> {
     pub fn predicting(cpu: &'a Cpu) -> Self {
-        Self { cpu, tape: None }
+        Self { cpu, arena: Arena::of_this_thread(), tape: None }
     }
 
     pub fn learning(cpu: &'a Cpu) -> Self {
-        Self { cpu, tape: Some(RefCell::default()) }
+        Self { cpu, arena: cpu.arena.clone(), tape: Some(RefCell::default()) }
     }
 
     /// Whether the output of an operation on these needs a gradient.

@@ -1,0 +1,240 @@
+//! Products on x86, with AVX-512 or AVX2.
+//!
+//! Every instruction multiplies 32-bit *lanes*: an f32, two bf16 values or four bytes that are
+//! neighbours along the summed dimension. So one layout and one tile serve all. The left factor is
+//! rows of lanes. The right one is *panels* of 64 columns, stored lane by lane for each tile's width.
+
+mod instructions;
+mod pack;
+mod tile;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::quantise::{self, InputScale, WeightScales};
+use super::{Finish, Kernels, OTHER_PACKING, Precision};
+use crate::{Arena, Buffer, Matrix};
+use instructions::{Avx2F32, Avx2Int8, Avx512Bf16, Avx512F32, Avx512Int8, AvxVnniInt8, Instructions};
+use pack::{BLOCK, Target};
+use tile::Strip;
+
+const PANEL: usize = 64;
+/// Rows of the left factor per task, which every tile's height divides.
+const MOST_ROWS: usize = 96;
+/// Deeper sums of floats are taken in slabs, so that a task's rows and a panel stay in the L2 cache.
+const SLAB_LANES: usize = 768;
+/// Lane products that are worth waking another thread for: about ten microseconds.
+const PARALLEL_WORK: usize = 1 << 20;
+
+/// [`Instructions`], chosen at run time.
+trait Routines: Sync {
+    fn pack(&self, source: Matrix, target: Target, stride: usize, lanes: &mut [f32]);
+
+    /// # Safety
+    /// As for [`Strip::multiply`].
+    unsafe fn multiply(&self, strip: &Strip);
+}
+
+impl<K: Instructions> Routines for K {
+    fn pack(&self, source: Matrix, target: Target, stride: usize, lanes: &mut [f32]) {
+        self.enabled(
+            #[inline(always)]
+            || pack::pack(*self, source, target, stride, lanes),
+        );
+    }
+
+    unsafe fn multiply(&self, strip: &Strip) {
+        // SAFETY: passed on from the caller.
+        unsafe { strip.multiply(*self) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Kernel {
+    routines: &'static dyn Routines,
+    precision: Precision,
+    weight_limit: i8,
+}
+
+pub(super) struct Panels {
+    precision: Precision,
+    columns: usize,
+    /// Slab by slab, and within each panel by panel.
+    lanes: Buffer,
+    /// Empty but in int8.
+    scales: WeightScales,
+}
+
+/// One of the products of a left factor.
+pub(super) struct Part<'a> {
+    pub right: &'a Panels,
+    pub output: &'a mut [f32],
+    pub finish: Finish<'a>,
+}
+
+/// A [`Part`], shared by tasks that each write other rows or columns of its output.
+struct SharedPart<'a> {
+    right: &'a Panels,
+    output: *mut f32,
+    output_stride: usize,
+    finish: Finish<'a>,
+}
+
+// SAFETY: the tasks that share it write disjoint values.
+unsafe impl Sync for SharedPart<'_> {}
+
+impl SharedPart<'_> {
+    fn columns(&self) -> usize {
+        self.right.columns
+    }
+}
+
+impl Kernel {
+    pub fn detect(precision: Precision, kernels: Kernels) -> Option<Self> {
+        fn of<K: Instructions>() -> Option<Kernel> {
+            // It has no size, so nothing is lost.
+            let routines = Box::leak(Box::new(K::detect()?));
+            Some(Kernel { routines, precision: K::PRECISION, weight_limit: K::WEIGHT_LIMIT })
+        }
+        let best_first = [
+            (Kernels::Best, of::<Avx512Int8>()),
+            (Kernels::Best, of::<Avx512Bf16>()),
+            (Kernels::Best, of::<Avx512F32>()),
+            (Kernels::AvxVnni, of::<AvxVnniInt8>()),
+            (Kernels::Avx2, of::<Avx2Int8>()),
+            (Kernels::Avx2, of::<Avx2F32>()),
+        ];
+        let serves = |kernel: &Self| {
+            kernel.precision == precision || (precision, kernel.precision) == (Precision::Bf16, Precision::F32)
+        };
+        best_first.into_iter().filter(|(level, _)| *level >= kernels).filter_map(|(_, kernel)| kernel).find(serves)
+    }
+
+    fn lanes(self, depth: usize) -> usize {
+        match self.precision {
+            Precision::F32 => depth,
+            Precision::Bf16 => depth.div_ceil(2),
+            Precision::Int8 => depth.div_ceil(4),
+        }
+    }
+
+    /// Each slab's part of the summed dimension, and the lanes that it takes. A row has one scale in
+    /// int8, and so one slab.
+    fn slabs(self, depth: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
+        let count = if self.precision == Precision::Int8 { 1 } else { self.lanes(depth).div_ceil(SLAB_LANES) };
+        let size = depth.div_ceil(count).next_multiple_of(2 * BLOCK);
+        let slabs = (0..depth).step_by(size).map(move |start| start..depth.min(start + size));
+        slabs.map(move |slab| (slab.clone(), self.lanes(slab.len()).next_multiple_of(BLOCK)))
+    }
+
+    pub fn pack(self, right: Matrix, arena: &Arena) -> Panels {
+        let (columns, mut parts) = (right.columns(), Vec::new());
+        let width = columns.next_multiple_of(PANEL);
+        let mut lanes = arena.take(self.slabs(right.rows()).map(|(_, stride)| width * stride).sum());
+        let mut rest = &mut lanes[..];
+        for (slab, stride) in self.slabs(right.rows()) {
+            let pack_panel = |(index, panel): (usize, &mut [f32])| {
+                let channels = right.slice_rows(slab.clone()).t();
+                self.pack_panel(channels.slice_rows(index * PANEL..columns.min((index + 1) * PANEL)), panel)
+            };
+            let panels = rest.split_off_mut(..width * stride).expect("the lanes hold every slab");
+            if panels.len() < PARALLEL_WORK / 32 {
+                parts.extend(panels.chunks_mut(PANEL * stride).enumerate().filter_map(pack_panel));
+            } else {
+                parts.par_extend(panels.par_chunks_mut(PANEL * stride).enumerate().filter_map(pack_panel));
+            }
+        }
+        let mut scales = WeightScales::default();
+        for part in parts {
+            scales.steps.extend(part.steps);
+            scales.totals.extend(part.totals);
+        }
+        Panels { precision: self.precision, columns, lanes, scales }
+    }
+
+    fn pack_panel(self, channels: Matrix, panel: &mut [f32]) -> Option<WeightScales> {
+        let stride = panel.len() / PANEL;
+        if self.precision != Precision::Int8 {
+            self.routines.pack(channels, Target::Panel, stride, panel);
+            return None;
+        }
+        let mut rows = Arena::of_this_thread().take(channels.rows() * stride);
+        let scales = WeightScales::quantise(channels, self.weight_limit, bytemuck::cast_slice_mut(&mut rows));
+        self.routines.pack(Matrix::new(&rows, stride), Target::Panel, stride, panel);
+        Some(scales)
+    }
+
+    /// The caller has checked the shapes. An output may have room to spare after each row.
+    pub fn multiply<'a>(self, left: Matrix, parts: impl Iterator<Item = Part<'a>>) {
+        let rows = left.rows();
+        let share = |Part { right, output, finish }: Part<'a>| SharedPart {
+            right,
+            output_stride: output.len() / rows,
+            output: output.as_mut_ptr(),
+            finish,
+        };
+        let parts: Vec<_> = parts.map(share).collect();
+        assert!(parts.iter().all(|part| part.right.precision == self.precision), "{OTHER_PACKING}");
+        let columns: usize = parts.iter().map(SharedPart::columns).sum();
+        let parallel = rows * columns * self.lanes(left.columns()) >= 2 * PARALLEL_WORK;
+        let block_rows = rows.div_ceil(rows.div_ceil(MOST_ROWS)).next_multiple_of(12);
+        let multiply_block = |index: usize| {
+            self.multiply_block(left, index * block_rows..rows.min((index + 1) * block_rows), &parts, parallel);
+        };
+        if parallel && rows > block_rows {
+            (0..rows.div_ceil(block_rows)).into_par_iter().with_max_len(1).for_each(multiply_block);
+        } else {
+            (0..rows.div_ceil(block_rows)).for_each(multiply_block);
+        }
+    }
+
+    fn multiply_block(self, left: Matrix, rows: Range<usize>, parts: &[SharedPart], parallel: bool) {
+        let mut lanes_before = 0;
+        for (slab, stride) in self.slabs(left.columns()) {
+            let mut lanes = Arena::of_this_thread().take(rows.len().next_multiple_of(BLOCK) * stride);
+            let inputs = self.pack_rows(left.slice_rows(rows.clone()).slice_columns(slab.clone()), stride, &mut lanes);
+            let multiply_strip = |(part, first, most): (&SharedPart, usize, usize)| {
+                let SharedPart { right, output, output_stride, finish } = *part;
+                let strip = Strip {
+                    left: &lanes,
+                    panels: &right.lanes[right.columns.next_multiple_of(PANEL) * lanes_before + first * stride..],
+                    stride,
+                    rows: rows.len(),
+                    depth: self.lanes(slab.len()),
+                    columns: most.min(right.columns - first),
+                    output: output.wrapping_add(rows.start * output_stride + first),
+                    output_stride,
+                    inputs: &inputs,
+                    steps: right.scales.steps.get(first..).unwrap_or_default(),
+                    totals: right.scales.totals.get(first..).unwrap_or_default(),
+                    finish: Finish {
+                        scale: finish.scale,
+                        bias: finish.bias.filter(|_| slab.start == 0).map(|bias| &bias[first..]),
+                        accumulate: finish.accumulate || slab.start > 0,
+                        activation: finish.activation.filter(|_| slab.end == left.columns()),
+                    },
+                };
+                // SAFETY: both factors were sized just above, with their scales in int8, and the strip's
+                // rows and columns of the output belong to this task alone.
+                unsafe { self.routines.multiply(&strip) };
+            };
+            if parallel {
+                let most = PARALLEL_WORK.div_ceil(rows.len() * stride).next_multiple_of(PANEL);
+                let strips = |part| (0..SharedPart::columns(part)).step_by(most).map(move |first| (part, first, most));
+                parts.iter().flat_map(strips).collect::<Vec<_>>().into_par_iter().for_each(multiply_strip);
+            } else {
+                parts.iter().for_each(|part| multiply_strip((part, 0, part.columns())));
+            }
+            lanes_before += stride;
+        }
+    }
+
+    fn pack_rows(self, rows: Matrix, stride: usize, lanes: &mut [f32]) -> Vec<InputScale> {
+        if self.precision == Precision::Int8 {
+            return quantise::inputs(rows, bytemuck::cast_slice_mut(lanes));
+        }
+        self.routines.pack(rows, Target::Rows, stride, lanes);
+        Vec::new()
+    }
+}
