@@ -27,7 +27,8 @@ impl Characters {
 
     pub fn tokens(&self, text: &str) -> (Vec<u32>, Vec<Span>) {
         let id = |c: char| self.ids.get(c as usize).copied().unwrap_or(UNKNOWN);
-        let ids: Vec<u32> = text.chars().map(id).collect();
+        let mut ids = Vec::with_capacity(text.chars().count());
+        ids.extend(text.chars().map(id));
         let spans = (0..ids.len()).map(|at| at..at + 1).collect();
         (ids, spans)
     }

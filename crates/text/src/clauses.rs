@@ -1,7 +1,7 @@
 //! Splits a text where its writer paused.
 
 use crate::clean::{is_line_break, plain_form};
-use crate::{Piece, Span};
+use crate::{Piece, Span, is_han};
 
 /// The clauses of `text`, cleaned or not, each with its closing punctuation and without the white
 /// space around it.
@@ -10,7 +10,7 @@ use crate::{Piece, Span};
 /// Chinese characters, which many buyers type for a comma. `1.5`, `1,000`, `3~5` and `jd.com`
 /// stay whole.
 pub fn clauses(text: &str) -> Vec<Piece<'_>> {
-    let mut clauses = Vec::new();
+    let mut clauses = Vec::with_capacity(16);
     // Positions are (byte, code point).
     let mut close = |start: (usize, usize), end: (usize, usize)| {
         clauses.push(Piece { text: &text[start.0..end.0], span: start.1..end.1 });
@@ -26,6 +26,11 @@ pub fn clauses(text: &str) -> Vec<Piece<'_>> {
         }
         let after = byte + c.len_utf8();
         let spaced = end.1 < index;
+        // Most characters only go on with the clause.
+        if is_han(c) && has_words && !ended && !spaced {
+            (end, last) = ((after, index + 1), c);
+            continue;
+        }
         let stop = is_stop(c) && !joins(last, c, text[after..].chars().next());
         let closing = stop || (!spaced && is_closing_bracket(c));
         ended |= has_words && spaced && !last.is_ascii() && !c.is_ascii();

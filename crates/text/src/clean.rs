@@ -34,6 +34,7 @@ impl Cleaned {
         position..position
     }
 
+    #[inline(always)]
     fn push(&mut self, ch: char, origin: Span) {
         self.text.push(ch);
         self.origins.push(origin);
@@ -48,11 +49,19 @@ impl Cleaned {
 /// - Invisible characters go. A run of white space becomes one line break if it holds any, else
 ///   one space, and nothing at either end.
 pub fn clean(text: &str) -> Cleaned {
-    let chars = markup::resolve(text);
-    let mut cleaned = Cleaned { text: String::with_capacity(text.len()), origins: Vec::with_capacity(chars.len()) };
+    let empty = Cleaned { text: String::with_capacity(text.len()), origins: Vec::with_capacity(text.chars().count()) };
+    match markup::resolve(text) {
+        Some(chars) => fill(empty, chars),
+        None => fill(empty, markup::verbatim(text)),
+    }
+}
+
+fn fill(mut cleaned: Cleaned, chars: impl IntoIterator<Item = Sourced>) -> Cleaned {
     let mut gap: Option<(char, Span)> = None;
     for Sourced { ch, start, end } in chars {
-        if ch.is_whitespace() {
+        if is_han(ch) && gap.is_none() {
+            cleaned.push(ch, start..end);
+        } else if ch.is_whitespace() {
             let (space, origin) = gap.get_or_insert((' ', start..end));
             origin.end = end;
             if is_line_break(ch) {
@@ -64,12 +73,8 @@ pub fn clean(text: &str) -> Cleaned {
             {
                 cleaned.push(space, origin);
             }
-            if is_han(ch) {
-                cleaned.push(ch, start..end);
-            } else {
-                for lower in plain_form(ch).to_lowercase() {
-                    cleaned.push(lower, start..end);
-                }
+            for lower in plain_form(ch).to_lowercase() {
+                cleaned.push(lower, start..end);
             }
         }
     }

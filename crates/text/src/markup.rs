@@ -16,15 +16,21 @@ const LINE_TAGS: &str = "blockquote br div h1 h2 h3 h4 h5 h6 hr li ol p pre tabl
 /// `CounterClockwiseContourIntegral;`
 const LONGEST_ENTITY: usize = 32;
 
-/// The characters of `text` with its markup resolved.
-pub(crate) fn resolve(text: &str) -> Vec<Sourced> {
+/// The characters of `text` as they stand.
+pub(crate) fn verbatim(text: &str) -> impl Iterator<Item = Sourced> {
+    text.chars().enumerate().map(|(start, ch)| Sourced { ch, start, end: start + 1 })
+}
+
+/// The characters of `text` with its markup resolved, if it may have any.
+pub(crate) fn resolve(text: &str) -> Option<Vec<Sourced>> {
+    memchr::memchr3(b'&', b'<', b'\\', text.as_bytes())?;
     let mut chars = Vec::with_capacity(text.chars().count());
-    chars.extend(text.chars().enumerate().map(|(start, ch)| Sourced { ch, start, end: start + 1 }));
+    chars.extend(verbatim(text));
     // Entities go first because tags often come escaped.
     replace(&mut chars, '&', entity);
     replace(&mut chars, '<', tag);
     replace(&mut chars, '\\', escaped_space);
-    chars
+    Some(chars)
 }
 
 /// How many characters a piece of markup covers, and the one that takes its place.

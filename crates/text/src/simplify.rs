@@ -27,7 +27,7 @@ fn usable(original: char, converted: char) -> char {
     if is_han(original) && is_han(converted) { converted } else { original }
 }
 
-fn is_traditional(c: char) -> bool {
+pub(crate) fn is_traditional(c: char) -> bool {
     if !is_han(c) {
         return false;
     }

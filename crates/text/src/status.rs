@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::clean;
+use crate::simplify::is_traditional;
+use crate::{clean, is_han};
 
 /// The longest review that is read, in code points: what a spreadsheet cell can hold.
 pub const MAX_CHARS: usize = 32_767;
@@ -27,6 +28,10 @@ impl Status {
         if text.len() > MAX_CHARS && text.chars().nth(MAX_CHARS).is_some() {
             return Self::TooLong;
         }
+        // Cleaning keeps such a first character, which settles it for most reviews.
+        if text.starts_with(|c| is_han(c) && !is_traditional(c) && !PLACEHOLDER_STARTS.contains(&c)) {
+            return Self::Ok;
+        }
         match clean(text).text() {
             "" => Self::Empty,
             cleaned if is_placeholder(cleaned) => Self::Placeholder,
@@ -43,6 +48,8 @@ impl Status {
         }
     }
 }
+
+const PLACEHOLDER_STARTS: [char; 12] = ['此', '该', '用', '买', '评', '您', '暂', '尚', '未', '没', '超', '系'];
 
 /// Matches a whole text, without its punctuation. Each form speaks of the buyer or the system as
 /// no buyer does: a bare 默认好评 or 没有及时评价 is something that people type.
@@ -64,9 +71,8 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 
 fn is_placeholder(cleaned: &str) -> bool {
     const LONGEST: usize = 40;
-    // Most reviews are ruled out by their first character.
     let mut letters = cleaned.chars().filter(|&c| !is_filler(c)).peekable();
-    letters.peek().is_some_and(|&c| "此该用买评您暂尚未没超系".contains(c))
+    letters.peek().is_some_and(|c| PLACEHOLDER_STARTS.contains(c))
         && PLACEHOLDER.is_match(&letters.take(LONGEST).collect::<String>())
 }
 

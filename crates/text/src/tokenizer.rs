@@ -58,7 +58,13 @@ enum Source {
     Characters(String),
     Words(Vec<String>),
     TokenizerJson(String),
-    VocabTxt { options: WordPieceOptions, lines: String },
+    /// Saved as a `TokenizerJson` that holds the options. Rewriting the file would double the time to load it.
+    #[serde(skip)]
+    TokenizerJsonWith(String, WordPieceOptions),
+    VocabTxt {
+        options: WordPieceOptions,
+        lines: String,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -83,9 +89,7 @@ impl Tokenizer {
     /// As [`from_tokenizer_json`](Self::from_tokenizer_json), but `options` replace the file's own.
     /// That is how transformers' `BertTokenizer` treats those of `tokenizer_config.json`.
     pub fn from_tokenizer_json_with(json: &str, options: WordPieceOptions) -> Result<Self, Error> {
-        let mut file: Map<String, Value> = serde_json::from_str(json).map_err(Error::vocabulary)?;
-        file.insert("normalizer".to_owned(), json!(options.normalizer()));
-        Self::from_source(Source::TokenizerJson(Value::Object(file).to_string()))
+        Self::from_source(Source::TokenizerJsonWith(json.to_owned(), options))
     }
 
     /// Reads a `vocab.txt`, whose line numbers are the ids.
@@ -109,14 +113,25 @@ impl Tokenizer {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string(&self.source).expect("strings and flags always serialise")
+        let saved = match &self.source {
+            Source::TokenizerJsonWith(json, options) => {
+                let mut file: Map<String, Value> = serde_json::from_str(json).expect("it was read as an object");
+                file.insert("normalizer".to_owned(), json!(options.normalizer()));
+                &Source::TokenizerJson(Value::Object(file).to_string())
+            }
+            source => source,
+        };
+        serde_json::to_string(saved).expect("strings and flags always serialise")
     }
 
     fn from_source(source: Source) -> Result<Self, Error> {
         let kind = match &source {
             Source::Characters(vocabulary) => Kind::Characters(Characters::new(vocabulary)),
             Source::Words(words) => Kind::Words(words.iter().cloned().zip(1..).collect()),
-            Source::TokenizerJson(json) => Kind::WordPiece(WordPiece::from_tokenizer_json(json)?.into()),
+            Source::TokenizerJson(json) => Kind::WordPiece(WordPiece::from_tokenizer_json(json, None)?.into()),
+            Source::TokenizerJsonWith(json, options) => {
+                Kind::WordPiece(WordPiece::from_tokenizer_json(json, Some(*options))?.into())
+            }
             Source::VocabTxt { options, lines } => Kind::WordPiece(WordPiece::from_vocab_txt(lines, *options)?.into()),
         };
         Ok(Self { source, kind })

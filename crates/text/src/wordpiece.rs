@@ -11,7 +11,7 @@ use tokenizers::{
 };
 
 use crate::clean::plain_form;
-use crate::{Cleaned, Error, Span};
+use crate::{Cleaned, Error, Span, is_han};
 
 /// What `tokenizer_config.json` calls `do_lower_case`, `strip_accents` and
 /// `tokenize_chinese_chars`. The default is that of transformers.
@@ -47,11 +47,17 @@ pub(crate) struct WordPiece {
     pub unknown: u32,
     /// Ids of ASCII marks, each with the id of the form that Chinese prose uses.
     chinese_marks: Vec<(u32, u32)>,
+    /// Whether each Chinese character is one token, whatever stands around it.
+    han_stands_alone: bool,
 }
 
 impl WordPiece {
-    pub fn from_tokenizer_json(json: &str) -> Result<Self, Error> {
+    /// `options` replace the file's own.
+    pub fn from_tokenizer_json(json: &str, options: Option<WordPieceOptions>) -> Result<Self, Error> {
         let mut pipeline: Pipeline = serde_json::from_str(json).map_err(Error::vocabulary)?;
+        if let Some(options) = options {
+            pipeline.with_normalizer(Some(options.normalizer())).map_err(Error::vocabulary)?;
+        }
         pipeline.with_padding(None).with_truncation(None).map_err(Error::vocabulary)?;
         Self::new(pipeline)
     }
@@ -81,25 +87,28 @@ impl WordPiece {
             sep: required("[SEP]")?,
             unknown: required(&pipeline.get_model().unk_token)?,
             chinese_marks: "，！？；：（）".chars().filter_map(|mark| id(plain_form(mark)).zip(id(mark))).collect(),
+            han_stands_alone: han_stands_alone(&pipeline),
             pipeline,
         })
     }
 
     pub fn vocab_size(&self) -> usize {
-        let highest = self.pipeline.get_vocab(true).into_values().max();
-        highest.map_or(0, |id| id as usize + 1)
+        // Ids with no gaps spare a copy of the vocabulary.
+        let (pieces, added) = (self.pipeline.get_model(), self.pipeline.get_added_vocabulary().get_vocab());
+        let count = pieces.get_vocab_size() as u32;
+        let is_dense = (0..count).all(|id| pieces.id_to_token(id).is_some());
+        let highest = if is_dense { count.checked_sub(1) } else { pieces.get_vocab().into_values().max() };
+        highest.max(added.values().copied().max()).map_or(0, |id| id as usize + 1)
     }
 
     /// The tokens that transformers gives, without `[CLS]` and `[SEP]` around them.
     pub fn verbatim(&self, text: &str) -> Result<(Vec<u32>, Vec<Span>), Error> {
-        let encoding = self.pipeline.encode_char_offsets(text, false);
-        Ok(ids_and_spans(&encoding.map_err(Error::vocabulary)?))
+        self.tokens(text, |text| self.pipeline.encode_char_offsets(text, false))
     }
 
     /// The tokens of a cleaned text, with spans in that text.
     pub fn cleaned(&self, cleaned: &Cleaned, original: &str) -> Result<(Vec<u32>, Vec<Span>), Error> {
-        let encoding = self.without_special_tokens(cleaned.text());
-        let (mut ids, spans) = ids_and_spans(&encoding.map_err(Error::vocabulary)?);
+        let (mut ids, spans) = self.tokens(cleaned.text(), |text| self.without_special_tokens(text))?;
         let mut written: Option<Vec<char>> = None;
         for (id, span) in ids.iter_mut().zip(&spans) {
             if *id == self.unknown {
@@ -111,6 +120,31 @@ impl WordPiece {
             } else if let Some((_, mark)) = self.chinese_marks.iter().find(|pair| pair.0 == *id) {
                 // Cleaning makes both widths ASCII, but the encoder learned from Chinese prose.
                 *id = *mark;
+            }
+        }
+        Ok((ids, spans))
+    }
+
+    /// The pipeline takes most of a microsecond for a character, so it gets only what lies between the Chinese ones.
+    fn tokens(
+        &self,
+        text: &str,
+        encode: impl Fn(&str) -> tokenizers::Result<Encoding>,
+    ) -> Result<(Vec<u32>, Vec<Span>), Error> {
+        let stands_alone = |c| self.han_stands_alone && is_han(c);
+        let (mut ids, mut spans, mut at) = (Vec::new(), Vec::new(), 0);
+        for part in text.split_inclusive(stands_alone) {
+            let other = part.strip_suffix(stands_alone).unwrap_or(part);
+            if !other.is_empty() {
+                let encoding = encode(other).map_err(Error::vocabulary)?;
+                ids.extend(encoding.get_ids());
+                spans.extend(encoding.get_offsets().iter().map(|&(start, end)| at + start..at + end));
+                at += other.chars().count();
+            }
+            if other.len() < part.len() {
+                ids.push(self.pipeline.get_model().token_to_id(&part[other.len()..]).unwrap_or(self.unknown));
+                spans.push(at..at + 1);
+                at += 1;
             }
         }
         Ok((ids, spans))
@@ -130,7 +164,47 @@ impl WordPiece {
     }
 }
 
-fn ids_and_spans(encoding: &Encoding) -> (Vec<u32>, Vec<Span>) {
-    let spans = encoding.get_offsets().iter().map(|&(start, end)| start..end);
-    (encoding.get_ids().to_vec(), spans.collect())
+fn han_stands_alone(pipeline: &Pipeline) -> bool {
+    let is_self_contained =
+        |token: &AddedToken| token.content.is_ascii() && !(token.single_word || token.lstrip || token.rstrip);
+    matches!(pipeline.get_normalizer(), Some(NormalizerWrapper::BertNormalizer(bert)) if bert.handle_chinese_chars)
+        && matches!(pipeline.get_pre_tokenizer(), Some(PreTokenizerWrapper::BertPreTokenizer(_)))
+        && pipeline.get_added_vocabulary().get_added_tokens_decoder().values().all(is_self_contained)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    const VOCABULARY: &str = "[UNK]\n[CLS]\n[SEP]\n好\n##好\n差\n，\n[\na\n##a\ne\ni\n㐀";
+
+    fn assert_same_as_the_pipeline(pieces: WordPiece) {
+        let fragments = "好|差|慢|㐀|\u{F900}|，|a|A|é|İ|\u{301}|\u{200B}|\0| |\n|😀|[SEP]|[";
+        let fragments: Vec<_> = fragments.split('|').collect();
+        let (whole, mut rng) = (WordPiece { han_stands_alone: false, ..pieces.clone() }, ChaCha8Rng::seed_from_u64(1));
+        for _ in 0..1000 {
+            let text: String = (0..rng.random_range(0..12)).map(|_| *fragments.choose(&mut rng).unwrap()).collect();
+            assert_eq!(pieces.verbatim(&text).unwrap(), whole.verbatim(&text).unwrap(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn chinese_characters_get_the_tokens_that_the_pipeline_would_give() {
+        for (lowercase, split_chinese) in [(true, true), (false, true), (true, false)] {
+            let options = WordPieceOptions { lowercase, strip_accents: None, split_chinese };
+            assert_same_as_the_pipeline(WordPiece::from_vocab_txt(VOCABULARY, options).unwrap());
+        }
+    }
+
+    #[test]
+    fn an_added_token_of_chinese_characters_stays_whole() {
+        let mut pipeline = WordPiece::from_vocab_txt(VOCABULARY, WordPieceOptions::default()).unwrap().pipeline;
+        pipeline.add_tokens([AddedToken::from("好差", false)]).unwrap();
+        let pieces = WordPiece::new(pipeline).unwrap();
+        assert_eq!((pieces.verbatim("差好差").unwrap().0, pieces.vocab_size()), (vec![5, 13], 14));
+    }
 }
