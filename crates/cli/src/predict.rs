@@ -8,7 +8,7 @@ use haoping::Scored;
 use haoping_table::{OutputFile, Purpose, Review, Reviews, Source};
 
 use crate::options::{ColumnOptions, ModelOptions};
-use crate::results::{Format, Layout, Results};
+use crate::results::{Format, Layout};
 use crate::terminal;
 
 /// Give each review a label and scores
@@ -68,12 +68,13 @@ fn write(args: &Args, sources: &[Source], output: &mut dyn Write) -> anyhow::Res
         to_file: args.output.is_some(),
         explained: args.explain,
     };
-    let mut results = Results::start(output, &layout)?;
+    output.write_all(&layout.header()?)?;
     let mut write = |mut round: Vec<Scored>| {
         if args.explain {
             model.explain_rows(&mut round)?;
         }
-        results.write(&round)
+        model.install(|| layout.parts(round))?.iter().try_for_each(|part| output.write_all(part))?;
+        anyhow::Ok(output.flush()?)
     };
     let Some(reviews) = reviews else {
         let review = |(text, row): (&String, u64)| Review { row, text: text.clone(), ..Review::default() };
@@ -92,5 +93,5 @@ fn write(args: &Args, sources: &[Source], output: &mut dyn Write) -> anyhow::Res
     bar.finish_and_clear();
     notes.iter().for_each(terminal::note);
     // A file with no rows still gets its header out.
-    results.write(&[])
+    Ok(output.flush()?)
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 use haoping::{Mark, Polarity, Prediction, Scored};
 use haoping_table::{Cell, CsvWriter};
+use rayon::prelude::*;
 
 use crate::terminal::printable;
 
@@ -14,6 +15,7 @@ const TEXT_WIDTH: usize = 60;
 /// Wide enough for any status, and any score.
 const LABEL_WIDTH: usize = 11;
 const SCORE_WIDTH: usize = 5;
+const ROWS_PER_TASK: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -39,74 +41,6 @@ pub struct Layout<'a> {
     pub on_terminal: bool,
     pub to_file: bool,
     pub explained: bool,
-}
-
-enum Sink<'a> {
-    Table(&'a mut dyn Write),
-    Jsonl(&'a mut dyn Write),
-    Csv(Box<CsvWriter<&'a mut dyn Write>>),
-}
-
-pub struct Results<'a> {
-    layout: &'a Layout<'a>,
-    sink: Sink<'a>,
-}
-
-impl<'a> Results<'a> {
-    pub fn start(output: &'a mut dyn Write, layout: &'a Layout<'a>) -> anyhow::Result<Self> {
-        let sink = match layout.format {
-            Format::Jsonl => Sink::Jsonl(output),
-            Format::Table => {
-                writeln!(
-                    output,
-                    "{}",
-                    layout.table_line("row", "label", layout.labels.iter().map(|l| printable(l)), "text")
-                )?;
-                Sink::Table(output)
-            }
-            Format::Csv => {
-                let mut csv = if layout.to_file { CsvWriter::with_bom(output)? } else { CsvWriter::new(output) };
-                let ids = layout.has_ids.then_some("id");
-                let scores = layout.labels.iter().map(String::as_str);
-                let header = ["row"].into_iter().chain(ids).chain(["text", "status", "label"]).chain(scores);
-                let header = header
-                    .chain(["follow_up", "follow_up_label", "aspects"])
-                    .chain(layout.explained.then_some("words"));
-                csv.write_header(&header.collect::<Vec<_>>())?;
-                Sink::Csv(csv.into())
-            }
-        };
-        Ok(Self { layout, sink })
-    }
-
-    /// Writes a round of results, and sends them on at once.
-    pub fn write(&mut self, round: &[Scored]) -> anyhow::Result<()> {
-        let layout = self.layout;
-        match &mut self.sink {
-            Sink::Table(output) => {
-                for Scored { review, prediction, follow_up } in round {
-                    writeln!(output, "{}", layout.table_row(&review.row.to_string(), prediction, &review.text, 0))?;
-                    if let Some((prediction, text)) = follow_up.as_ref().zip(review.follow_up.as_ref()) {
-                        writeln!(output, "{}", layout.table_row("+", prediction, text, review.follow_up_start))?;
-                    }
-                }
-                Ok(output.flush()?)
-            }
-            Sink::Jsonl(output) => {
-                let mut lines = Vec::new();
-                for scored in round {
-                    serde_json::to_writer(&mut lines, &scored.json(layout.labels))?;
-                    lines.push(b'\n');
-                }
-                output.write_all(&lines)?;
-                Ok(output.flush()?)
-            }
-            Sink::Csv(csv) => {
-                round.iter().try_for_each(|scored| csv.write_row(&layout.csv_row(scored)))?;
-                Ok(csv.flush()?)
-            }
-        }
-    }
 }
 
 /// Each alert and mention once: `danger, appearance+, logistics- slow-delivery`.
@@ -140,6 +74,57 @@ fn marked(text: &str, marks: &[Mark], start: usize) -> String {
 }
 
 impl Layout<'_> {
+    pub fn header(&self) -> anyhow::Result<Vec<u8>> {
+        Ok(match self.format {
+            Format::Jsonl => Vec::new(),
+            Format::Table => {
+                let labels = self.labels.iter().map(|label| printable(label));
+                (self.table_line("row", "label", labels, "text") + "\n").into()
+            }
+            Format::Csv => {
+                let mut csv = if self.to_file { CsvWriter::with_bom(Vec::new())? } else { CsvWriter::new(Vec::new()) };
+                let ids = self.has_ids.then_some("id");
+                let scores = self.labels.iter().map(String::as_str);
+                let header = ["row"].into_iter().chain(ids).chain(["text", "status", "label"]).chain(scores);
+                let header =
+                    header.chain(["follow_up", "follow_up_label", "aspects"]).chain(self.explained.then_some("words"));
+                csv.write_header(&header.collect::<Vec<_>>())?;
+                csv.finish()?
+            }
+        })
+    }
+
+    /// The rows as they are written, in parts that are made in parallel.
+    pub fn parts(&self, rows: Vec<Scored>) -> anyhow::Result<Vec<Vec<u8>>> {
+        rows.into_par_iter().chunks(ROWS_PER_TASK).map(|rows| self.part(&rows)).collect()
+    }
+
+    fn part(&self, rows: &[Scored]) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        match self.format {
+            Format::Table => {
+                for Scored { review, prediction, follow_up } in rows {
+                    writeln!(bytes, "{}", self.table_row(&review.row.to_string(), prediction, &review.text, 0))?;
+                    if let Some((prediction, text)) = follow_up.as_ref().zip(review.follow_up.as_ref()) {
+                        writeln!(bytes, "{}", self.table_row("+", prediction, text, review.follow_up_start))?;
+                    }
+                }
+            }
+            Format::Jsonl => {
+                for scored in rows {
+                    serde_json::to_writer(&mut bytes, &scored.json(self.labels))?;
+                    bytes.push(b'\n');
+                }
+            }
+            Format::Csv => {
+                let mut csv = CsvWriter::new(&mut bytes);
+                rows.iter().try_for_each(|scored| csv.write_row(&self.csv_row(scored)))?;
+                csv.finish()?;
+            }
+        }
+        Ok(bytes)
+    }
+
     fn label(&self, prediction: &Prediction) -> Option<&str> {
         prediction.best().map(|best| self.labels[best].as_str())
     }

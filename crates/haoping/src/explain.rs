@@ -1,6 +1,8 @@
 //! The words that drove a verdict: those whose removal lowers its odds most. This asks nothing of a
 //! network but scores, so it holds for every architecture.
 
+use std::borrow::{Borrow, BorrowMut};
+
 use haoping_text::{Span, Status, clean, words};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -43,20 +45,28 @@ struct Search<'a> {
 
 impl Model {
     /// Fills in the explanation of each prediction, which is this model's of the text in the same place.
-    pub fn explain(&self, texts: &[impl AsRef<str> + Sync], predictions: &mut [Prediction]) -> Result<()> {
+    pub fn explain(
+        &self,
+        texts: &[impl AsRef<str> + Sync],
+        predictions: &mut [impl BorrowMut<Prediction> + Sync],
+    ) -> Result<()> {
         let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
         let mut unexplained = predictions;
         for texts in batching::runs(&texts, TRIAL_BYTES_AT_ONCE, |text| text.len() + 1) {
             let predictions;
             (predictions, unexplained) = unexplained.split_at_mut(texts.len());
-            let mut searches: Vec<_> = self.install(|| texts.par_iter().zip(&*predictions).map(Search::new).collect());
+            let start = |(text, prediction)| Search::new(text, Borrow::<Prediction>::borrow(prediction));
+            let mut searches: Vec<_> =
+                self.install(|| texts.par_iter().copied().zip(&*predictions).map(start).collect());
             while searches.iter().any(|search| search.marks.is_none()) {
                 let mut open: Vec<_> = searches.iter_mut().filter(|search| search.marks.is_none()).collect();
-                let trials: Vec<_> = open.iter().flat_map(|search| search.trials()).collect();
+                let trials: Vec<_> = self.install(|| open.par_iter().flat_map_iter(|search| search.trials()).collect());
                 let mut scores = self.probabilities(&trials)?.into_iter();
                 open.iter_mut().for_each(|search| search.narrow(&mut scores));
             }
-            predictions.iter_mut().zip(searches).for_each(|(prediction, search)| prediction.explanation = search.marks);
+            for (prediction, search) in predictions.iter_mut().zip(searches) {
+                prediction.borrow_mut().explanation = search.marks;
+            }
         }
         Ok(())
     }
@@ -69,7 +79,7 @@ fn log_odds(scores: &[f32], label: usize) -> f32 {
 }
 
 impl<'a> Search<'a> {
-    fn new((text, prediction): (&&'a str, &Prediction)) -> Self {
+    fn new(text: &'a str, prediction: &Prediction) -> Self {
         let is_punctuation = |c: char| c.is_ascii_punctuation() || "。、【】《》".contains(c);
         let cleaned = clean(if prediction.status == Status::Ok { text } else { "" });
         let words = words(cleaned.text());

@@ -47,16 +47,17 @@ impl Model {
         let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
         let mut finished = Vec::with_capacity(texts.len());
         for round in self.rounds(&texts, |text| text) {
-            self.install(|| {
-                let readings = self.read_round(round)?;
-                finished.par_extend(round.par_iter().zip(readings).map(|(text, reading)| finish(text, reading)));
-                Ok::<_, Error>(())
-            })?;
+            self.install(|| self.read_round(round, &finish, &mut finished))?;
         }
         Ok(finished)
     }
 
-    fn read_round(&self, texts: &[&str]) -> Result<Vec<Reading>> {
+    fn read_round<T: Send>(
+        &self,
+        texts: &[&str],
+        finish: &(impl Fn(&str, Reading) -> T + Sync),
+        finished: &mut Vec<T>,
+    ) -> Result<()> {
         let encode = |text: &&str| {
             let status = Status::of(text);
             let encoded = || batching::encode(&self.tokenizer, &self.manifest.text, &self.manifest.network, text);
@@ -65,16 +66,21 @@ impl Model {
         let encoded = texts.par_iter().map(encode).collect::<Result<Vec<(Status, Option<Encoded>)>>>()?;
         let reviews: Vec<_> = encoded.iter().filter_map(|(_, encoded)| encoded.as_ref()).collect();
         let logits = batching::logits(&*self.predictor, &reviews)?;
-        if !logits.par_iter().all(|logits| logits.classes.iter().chain(&logits.tags).all(|logit| logit.is_finite())) {
+        let is_finite = |logits: &[f32]| logits.iter().fold(true, |finite, logit| finite & logit.is_finite());
+        if !logits.par_iter().all(|logits| is_finite(&logits.classes) && is_finite(&logits.tags)) {
             return Err(Error::NonFiniteScore);
         }
         let mut logits = logits.into_iter();
-        let reading = |(status, encoded): (Status, Option<Encoded>)| Reading {
-            status,
-            logits: encoded.as_ref().and_then(|_| logits.next()).unwrap_or_default(),
-            clauses: encoded.map(|encoded| encoded.clauses).unwrap_or_default(),
-        };
-        Ok(encoded.into_iter().map(reading).collect())
+        let own =
+            |(_, encoded): &(_, Option<Encoded>)| encoded.as_ref().and_then(|_| logits.next()).unwrap_or_default();
+        let logits: Vec<_> = encoded.iter().map(own).collect();
+        finished.par_extend((texts, encoded, logits).into_par_iter().map(|(text, (status, encoded), logits)| {
+            finish(
+                text,
+                Reading { status, clauses: encoded.map(|encoded| encoded.clauses).unwrap_or_default(), logits },
+            )
+        }));
+        Ok(())
     }
 
     /// A clause that holds one of the user's terms is scored by itself.
@@ -88,7 +94,7 @@ impl Model {
         let clauses: Vec<_> = found.iter().flatten().map(|candidate| candidate.text).collect();
         let mut scores = self.probabilities(&clauses)?.into_iter();
         let polarities: Vec<_> = self.labels().iter().map(|label| Polarity::of_label(label)).collect();
-        for (candidates, prediction) in found.iter().zip(predictions) {
+        for (candidates, prediction) in found.iter().zip(predictions).filter(|(candidates, _)| !candidates.is_empty()) {
             let mut later = std::mem::take(&mut prediction.aspects).into_iter().peekable();
             for (candidate, scores) in candidates.iter().zip(&mut scores) {
                 let of_polarity = |wanted| scores.iter().zip(&polarities).filter(move |(_, is)| **is == Some(wanted));

@@ -60,8 +60,11 @@ pub(crate) fn probability(logit: f32) -> f32 {
 pub(crate) fn decode(text: &str, clauses: &[Clause], logits: &[f32]) -> (Vec<Mention>, Vec<Alert>) {
     let (mut mentions, mut alerts, mut excerpts) = (Vec::new(), Vec::new(), Excerpts::new(text));
     let [mention_from, alert_from] = [MENTION_FROM, ALERT_FROM].map(|least| (least / (1.0 - least)).ln());
-    for (clause, logits) in clauses.iter().zip(logits.chunks_exact(COUNT)).filter(|(clause, _)| !clause.span.is_empty())
-    {
+    let least = mention_from.min(alert_from);
+    for (clause, logits) in clauses.iter().zip(logits.as_chunks::<COUNT>().0) {
+        if clause.span.is_empty() || !logits.iter().fold(false, |any, &logit| any | (logit > least)) {
+            continue;
+        }
         let (Range { start, end }, text) = (clause.span.clone(), excerpts.get(&clause.span));
         for aspect in AspectTags::all() {
             let mention = |polarity, issue: Option<&'static str>| Mention {

@@ -41,10 +41,6 @@ impl<W: Write> CsvWriter<W> {
         })
     }
 
-    pub fn flush(&mut self) -> Result<()> {
-        self.csv.flush().map_err(output_failed)
-    }
-
     /// Flushes, and gives the output back.
     pub fn finish(self) -> Result<W> {
         self.csv.into_inner().map_err(|error| output_failed(error.into_error()))
