@@ -14,6 +14,8 @@ use crate::{Error, Result, Source};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pass {
     Survey,
+    /// A survey of the keys alone, in which cells may be left empty and rows left out.
+    Keys,
     Last,
 }
 
@@ -113,7 +115,7 @@ impl Read for Pipe {
         let fresh = rest.read(buffer)?;
         if fresh == 0 {
             self.rest = None;
-        } else if self.pass == Pass::Survey {
+        } else if self.pass != Pass::Last {
             self.seen.write_all(&buffer[..fresh])?;
         }
         Ok(fresh)

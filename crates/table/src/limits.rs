@@ -20,5 +20,9 @@ pub const WORKBOOK_HELD_BYTES: u64 = 512 * MEGABYTE as u64;
 pub const WORKBOOK_RATIO: u64 = 200;
 /// Unpacked bytes up to which [`WORKBOOK_RATIO`] does not apply.
 pub const SMALL_WORKBOOK_BYTES: u64 = 64 * MEGABYTE as u64;
+/// How many times its size a Parquet file may unpack to, once past [`SMALL_PARQUET_BYTES`].
+pub const PARQUET_RATIO: u64 = 200;
+/// Unpacked bytes up to which [`PARQUET_RATIO`] does not apply.
+pub const SMALL_PARQUET_BYTES: u64 = 2048 * MEGABYTE as u64;
 /// Cells in an xls or ods workbook, which is read whole.
 pub const WORKBOOK_CELLS: usize = 10_000_000;

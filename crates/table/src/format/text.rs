@@ -138,7 +138,7 @@ impl<'a> Text<'a> {
     /// Moves past `length` bytes of what [`peek`](Self::peek) gave.
     pub fn advance(&mut self, length: usize) {
         let passed = &self.decoded.as_bytes()[self.taken..self.taken + length];
-        self.line += passed.iter().filter(|byte| **byte == b'\n').count() as u64;
+        self.line += memchr::memchr_iter(b'\n', passed).count() as u64;
         self.taken += length;
     }
 
@@ -165,7 +165,7 @@ impl<'a> Text<'a> {
         let mac_lines = self.mac_lines;
         loop {
             let ready = self.peek()?;
-            let end = if mac_lines { ready.find(['\r', '\n']) } else { ready.find('\n') };
+            let end = if mac_lines { ready.find(['\r', '\n']) } else { memchr::memchr(b'\n', ready.as_bytes()) };
             let length = end.map_or(ready.len(), |end| end + 1);
             line.push_str(&ready[..length]);
             self.taken += length;

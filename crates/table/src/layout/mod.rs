@@ -50,18 +50,20 @@ pub struct Layout {
 
 impl Sample {
     pub fn take(table: &mut Table, options: &ReadOptions) -> Result<Self> {
-        // A key such as the follow-up may first appear anywhere. A pipe, though, may never end.
-        let needs_all_keys = table.style == Style::Json && (table.size.is_some() || options.keep_cells);
-        let (mut rows, mut weight) = (Vec::new(), 0);
+        let (mut rows, mut weight, mut has_more) = (Vec::new(), 0, false);
         table.scan(Pass::Survey, |row| {
-            if rows.len() < SAMPLE_ROWS && weight < limits::ROW_BYTES {
-                weight += row.weight();
-                rows.push(row);
-            } else if !needs_all_keys {
+            has_more = rows.len() == SAMPLE_ROWS || weight >= limits::ROW_BYTES;
+            if has_more {
                 return Err(Stop::Enough);
             }
+            weight += row.weight();
+            rows.push(row);
             Ok(())
         })?;
+        // A key such as the follow-up may first appear anywhere. A pipe, though, may never end.
+        if has_more && table.style == Style::Json && (table.size.is_some() || options.keep_cells) {
+            table.scan(Pass::Keys, |_| Ok(()))?;
+        }
 
         let is_grid = table.keys().is_empty();
         let (titles, header_row) = if is_grid { header::find_header(&rows, options) } else { (0, false) };

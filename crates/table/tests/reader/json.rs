@@ -100,3 +100,22 @@ fn broken_json_is_reported_with_its_line() {
     }
     assert_refused(analyse("a.json", "[{\"text\": \"好\"},"), &["ends before"]);
 }
+
+#[test]
+fn a_key_is_found_however_many_like_records_come_first() {
+    let usual = "{\"text\": \"好\", \"note\": \"a\"}\n".repeat(1500);
+    for (last, key) in [("\"追评\": \"坏了\"", "追评"), ("\"note\": {\"text\": \"坏了\"}", "note.text")] {
+        let file = format!("{usual}{{\"text\": \"好\", {last}}}\n");
+        let reviews = crate::open("a.jsonl", file, &Default::default()).unwrap();
+        assert_eq!(reviews.headers(), ["text", "note", key]);
+    }
+}
+
+#[test]
+fn quotes_and_backslashes_are_read_wherever_the_file_is_cut_into_pieces() {
+    let text = "\\\"\\\\\"}".repeat(12_000);
+    for shift in 0..11 {
+        let file = " ".repeat(shift) + &serde_json::json!([{"text": text}, {"text": "好\\"}]).to_string();
+        assert_eq!(crate::texts("a.json", file), [text.as_str(), "好\\"]);
+    }
+}

@@ -1,10 +1,16 @@
 //! Input at and past the limits.
 
+use std::sync::Arc;
+
 use haoping_table::limits;
+use parquet::data_type::{ByteArray, ByteArrayType};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use rust_xlsxwriter::Workbook;
 
 use crate::sheets::{ods, zipped};
-use crate::{analyse, assert_refused, read, texts};
+use crate::{analyse, assert_refused, open, read, texts};
 
 #[test]
 fn a_very_long_review_is_still_a_row() {
@@ -75,4 +81,26 @@ fn cells_far_apart_cost_no_rectangle() {
     sheet.write_column(0, 0, ["text", "很好"]).unwrap().write(1_048_575, 15_000, "角落").unwrap();
     let reviews = read("a.xlsx", book.save_to_buffer().unwrap());
     assert_eq!(reviews.iter().map(|review| review.place.line).collect::<Vec<_>>(), [2, 1_048_576]);
+}
+
+/// A small file whose rows all stand for one text of a megabyte.
+fn repetitive_parquet(rows: usize) -> Vec<u8> {
+    let schema = Arc::new(parse_message_type("message reviews { required binary text (UTF8); }").unwrap());
+    let properties = WriterProperties::builder().set_dictionary_page_size_limit(usize::MAX);
+    let properties = properties.set_statistics_enabled(EnabledStatistics::Chunk).build();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema, properties.into()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let text = ByteArray::from(vec![b'a'; 1 << 20]);
+    column.typed::<ByteArrayType>().write_batch(&vec![text; rows], None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn parquet_that_unpacks_to_too_much_is_refused_unread() {
+    assert_eq!(read("a.parquet", repetitive_parquet(1)).len(), 1);
+    let opened = open("a.parquet", repetitive_parquet(2100), &Default::default());
+    assert_refused(opened.map(drop), &["2048 MB", "200 times"]);
 }

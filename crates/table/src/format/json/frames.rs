@@ -1,5 +1,7 @@
 //! Cuts a stream into JSON values, so that only one is in memory at a time.
 
+use std::ops::Range;
+
 use crate::format::text::Text;
 use crate::{Error, Place, Result, limits};
 
@@ -10,6 +12,14 @@ pub struct Frame {
     pub read: u64,
     /// Whether it is the argument of a JSONP call.
     pub in_call: bool,
+    keys: Option<Vec<Range<usize>>>,
+}
+
+impl Frame {
+    /// The keys as they are written, up to their colons, if no value holds others. This takes no parsing.
+    pub fn flat_keys(&self) -> Option<impl Iterator<Item = &str>> {
+        Some(self.keys.as_ref()?.iter().map(|key| &self.json[key.clone()]))
+    }
 }
 
 pub struct Frames<'a> {
@@ -97,10 +107,10 @@ impl<'a> Frames<'a> {
     fn read_value(&mut self) -> Result<Frame> {
         let place = self.text.place(self.text.line);
         let mut json = String::new();
-        let mut scanner = Scanner::default();
+        let mut scanner = Scanner { keys: Some(Vec::with_capacity(16)), ..Scanner::default() };
         loop {
             let ready = self.text.peek()?;
-            let end = ready.bytes().position(|byte| scanner.ends_with(byte));
+            let end = scanner.find_end(ready.as_bytes());
             let length = end.map_or(ready.len(), |end| ready.ceil_char_boundary(end + 1));
             json.push_str(&ready[..length]);
             self.text.advance(length);
@@ -121,8 +131,10 @@ impl<'a> Frames<'a> {
         }
         if !scanner.not_numbers.is_empty() {
             json = with_nulls(&json, &scanner.not_numbers);
+            scanner.keys = None;
         }
-        Ok(Frame { json, place, read: self.text.bytes_read, in_call: std::mem::take(&mut self.in_call) })
+        let keys = scanner.keys.filter(|keys| !keys.is_empty());
+        Ok(Frame { json, place, read: self.text.bytes_read, in_call: std::mem::take(&mut self.in_call), keys })
     }
 
     fn invalid(&self, line: u64, cause: &str) -> Error {
@@ -140,9 +152,32 @@ struct Scanner {
     escaped: bool,
     /// Where an `N` stands outside a string.
     not_numbers: Vec<usize>,
+    string_start: usize,
+    /// `None` once the value is known to be nested, or too wide for a row.
+    keys: Option<Vec<Range<usize>>>,
 }
 
 impl Scanner {
+    /// Where the value ends, if it does in these next bytes.
+    fn find_end(&mut self, bytes: &[u8]) -> Option<usize> {
+        let mut at = 0;
+        while at < bytes.len() {
+            if self.in_string && !self.escaped {
+                // All that counts before the next quote or line break is the backslashes beside it.
+                let rest = &bytes[at..];
+                let text = &rest[..memchr::memchr2(b'"', b'\n', rest).unwrap_or(rest.len() - 1)];
+                self.escaped = text.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+                self.seen += text.len();
+                at += text.len();
+            }
+            if self.ends_with(bytes[at]) {
+                return Some(at);
+            }
+            at += 1;
+        }
+        None
+    }
+
     fn ends_with(&mut self, byte: u8) -> bool {
         self.seen += 1;
         if self.in_string {
@@ -152,9 +187,16 @@ impl Scanner {
             return byte == b'\n' || (!self.in_string && self.depth == 0);
         }
         match byte {
-            b'"' => self.in_string = true,
+            b'"' => (self.in_string, self.string_start) = (true, self.seen),
+            b':' => {
+                self.keys.take_if(|keys| keys.len() > limits::COLUMNS);
+                self.keys.iter_mut().for_each(|keys| keys.push(self.string_start..self.seen));
+            }
             b',' => self.commas += 1,
-            b'{' | b'[' => self.depth += 1,
+            b'{' | b'[' => {
+                self.keys.take_if(|_| self.depth > 0);
+                self.depth += 1;
+            }
             b'}' | b']' => self.depth = self.depth.saturating_sub(1),
             b'N' if self.not_numbers.last().is_none_or(|last| last + 3 < self.seen) => {
                 self.not_numbers.push(self.seen - 1);

@@ -5,7 +5,7 @@ mod node;
 mod records;
 mod text_keys;
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::text::TextFile;
 use super::{Flow, Format, Row, Style, Table, too_many_columns};
@@ -48,7 +48,7 @@ pub fn open(file: TextFile, options: &ReadOptions) -> Table {
             file,
             text_keys: TextKeys::new(options.text_column.as_deref()),
             keys: Vec::new(),
-            columns: HashMap::new(),
+            columns: HashMap::default(),
         }),
     }
 }
@@ -57,15 +57,25 @@ impl Format for Json {
     fn scan(&mut self, pass: Pass, emit: &mut dyn FnMut(Row) -> Flow) -> Flow {
         let name = self.file.input.name.clone();
         let mut frames = Frames::new(self.file.text(pass)?);
+        let mut last_keys: Vec<String> = Vec::new();
         while let Some(frame) = frames.next_frame()? {
-            let mut emit_record = |line, record| {
+            // A row that may be too long is read whole, to be refused at once.
+            let keys_only = pass == Pass::Keys && frame.json.len() <= limits::ROW_BYTES;
+            let flat_keys = || frame.flat_keys().filter(|_| keys_only);
+            // Most records are like the one before.
+            if flat_keys().is_some_and(|keys| keys.eq(&last_keys)) {
+                continue;
+            }
+            let mut emit_record = |line, record: Record| {
+                last_keys = flat_keys().into_iter().flatten().map(Into::into).collect();
                 let cells = match record {
                     Record::Listed(cells) => cells,
                     Record::Keyed(fields) => {
                         let mut cells = Vec::with_capacity(fields.len());
                         for (key, cell) in fields {
-                            let column = *self.columns.entry(key).or_insert_with_key(|key| {
-                                self.keys.push(key.clone());
+                            let column = self.columns.get(&*key).copied().unwrap_or_else(|| {
+                                self.columns.insert(key.to_string(), self.keys.len());
+                                self.keys.push(key.into());
                                 self.keys.len() - 1
                             });
                             cells.resize(cells.len().max(column + 1), Cell::Empty);
@@ -79,7 +89,9 @@ impl Format for Json {
                 }
                 emit(Row { line, cells, quoted: true, read: frame.read })
             };
-            Finder::new(&frame, &self.text_keys, &mut emit_record).run()?;
+            let mut finder = Finder::new(&frame, &self.text_keys, &mut emit_record);
+            finder.keys_only = keys_only;
+            finder.run()?;
         }
         Ok(())
     }

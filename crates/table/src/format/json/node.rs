@@ -1,6 +1,7 @@
 //! JSON parsed one level at a time. Unlike `serde_json::Value` it keeps the order of keys and
 //! every digit of a long id, and it copies nothing until a value is wanted.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -8,15 +9,20 @@ use serde_json::value::RawValue;
 
 use crate::Cell;
 
-pub type Fields<'a> = Vec<(String, Node<'a>)>;
+pub type Fields<'a> = Vec<(Cow<'a, str>, Node<'a>)>;
 
 /// The source text of one valid value.
 #[derive(Clone, Copy)]
 pub struct Node<'a>(pub &'a str);
 
 impl<'a> Node<'a> {
-    pub fn parse(json: &'a str) -> serde_json::Result<Self> {
-        serde_json::from_str(json)
+    /// With its [`fields`](Self::fields), which one reading of an object both checks and finds.
+    pub fn parse(json: &'a str) -> serde_json::Result<(Self, Fields<'a>)> {
+        let parser = &mut serde_json::Deserializer::from_str(json);
+        match Self(json).is_object().then(|| parser.deserialize_map(FieldsVisitor)) {
+            Some(Ok(fields)) if parser.end().is_ok() => Ok((Self(json), fields)),
+            _ => serde_json::from_str(json).map(|node: Self| (node, node.fields())),
+        }
     }
 
     pub fn is_object(self) -> bool {
@@ -48,9 +54,13 @@ impl<'a> Node<'a> {
         field(&self.fields(), key)
     }
 
-    pub fn string(self) -> Option<String> {
-        let text = self.is_string().then(|| serde_json::from_str::<Lossy>(self.0).ok());
-        text.flatten().map(|text| text.0)
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if memchr::memchr(b'\\', inside.as_bytes()).is_none() {
+            return Some(inside.into());
+        }
+        let lossy = |_| serde_json::from_str(self.0).map(|Lossy(text)| text);
+        serde_json::from_str::<String>(self.0).or_else(lossy).ok().map(Into::into)
     }
 
     pub fn to_cell(self) -> Cell {
@@ -58,7 +68,7 @@ impl<'a> Node<'a> {
         match self.0 {
             "null" | "[]" | "{}" => Cell::Empty,
             "true" | "false" => Cell::Bool(self.0 == "true"),
-            _ if self.is_string() => self.string().into(),
+            _ if self.is_string() => self.string().map(Cow::into_owned).into(),
             text => match (text.parse(), text.parse()) {
                 (Ok(integer), _) => Cell::Integer(integer),
                 (_, Ok(number)) if is_decimal() => Cell::Number(number),
@@ -88,9 +98,9 @@ impl<'de> Visitor<'de> for FieldsVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Vec::new();
-        while let Some((Lossy(key), value)) = map.next_entry()? {
-            fields.push((key, value));
+        let mut fields = Vec::with_capacity(16);
+        while let Some((key, value)) = map.next_entry::<Node, _>()? {
+            fields.push((key.string().unwrap_or_default(), value));
         }
         Ok(fields)
     }

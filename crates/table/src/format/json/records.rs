@@ -1,6 +1,7 @@
 //! Finds the reviews in a JSON value: a record, a list inside a wrapper, a platform's comment
 //! page, a browser's HAR file, or a data frame written column by column.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use base64::Engine;
@@ -25,9 +26,11 @@ const PAGE_KEYS: [[&str; 2]; 4] = [
     ["feedback", "feedbackDate"],
 ];
 
-pub enum Record {
+type Entry<'a> = (Cow<'a, str>, Cell);
+
+pub enum Record<'a> {
     /// Nested objects are flattened to keys such as `afterUserComment.content`.
-    Keyed(Vec<(String, Cell)>),
+    Keyed(Vec<Entry<'a>>),
     Listed(Vec<Cell>),
 }
 
@@ -37,27 +40,28 @@ pub struct Finder<'a> {
     emit: &'a mut dyn FnMut(u64, Record) -> Flow,
     /// An offset into the frame and the line it is on, so that lines are counted once.
     cursor: (usize, u64),
+    /// Whether the cells of objects may be left empty.
+    pub keys_only: bool,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(frame: &'a Frame, text_keys: &'a TextKeys, emit: &'a mut dyn FnMut(u64, Record) -> Flow) -> Self {
-        Self { frame, text_keys, emit, cursor: (0, frame.place.line) }
+        Self { frame, text_keys, emit, cursor: (0, frame.place.line), keys_only: false }
     }
 
     pub fn run(&mut self) -> Flow {
-        let node = parse(self.frame)?;
-        let fields = node.fields();
+        let (node, fields) = parse(self.frame)?;
         if let Some(entries) = field(&fields, "log").and_then(|log| log.get("entries")) {
             return entries.elements().into_iter().try_for_each(|entry| self.har_entry(entry));
         }
         // `"message": "ok"` beside a list is no review, so only the likelier names count here.
+        let has_text = self.has_text(&fields, LIKELY);
         let is_container = node.is_object()
-            && !self.has_text(&fields, LIKELY)
+            && !has_text
             && !is_page_review(&fields)
             && ((mentions_page(node.0) && self.pages_in(node, &[])?) || self.search(&fields, &[])?);
         // A platform answers with a page of no reviews when it is asked too often.
-        let is_failed_page =
-            || !self.has_text(&fields, LIKELY) && (self.frame.in_call || field(&fields, "maxPage").is_some());
+        let is_failed_page = || !has_text && (self.frame.in_call || field(&fields, "maxPage").is_some());
         if is_container || (node.is_object() && is_failed_page()) {
             return Ok(());
         }
@@ -71,13 +75,13 @@ impl<'a> Finder<'a> {
 
     fn is_review(&self, node: Node) -> bool {
         let fields = node.fields();
-        let nests_text = |(key, value): &(String, Node)| !is_reply(key) && self.has_text(&value.fields(), LIKELY);
+        let nests_text = |(key, value): &(Cow<str>, Node)| !is_reply(key) && self.has_text(&value.fields(), LIKELY);
         self.has_text(&fields, LIKELY + 1) || fields.iter().any(nests_text)
     }
 
     /// Emits the reviews that lie anywhere inside an object, and says whether it is a container of
     /// reviews at all. `product` holds what the enclosing objects say of the product.
-    fn search(&mut self, fields: &Fields, product: &[(String, Cell)]) -> Flow<bool> {
+    fn search(&mut self, fields: &Fields, product: &[Entry]) -> Flow<bool> {
         let product = with_product(product, fields);
         if self.data_frame(fields)? {
             return Ok(true);
@@ -85,8 +89,7 @@ impl<'a> Finder<'a> {
         let mut found = false;
         for (key, value) in fields.iter().filter(|(key, _)| !is_reply(key)) {
             let elements = value.elements();
-            found |=
-                value.is_array() && elements.is_empty() && (PAGE_LISTS.contains(&key.as_str()) || key == "reviews");
+            found |= value.is_array() && elements.is_empty() && (PAGE_LISTS.contains(&&**key) || key == "reviews");
             if elements.iter().any(|element| self.is_review(*element)) {
                 self.list(elements, &product)?;
                 found = true;
@@ -107,7 +110,7 @@ impl<'a> Finder<'a> {
                 names.elements().iter().map(|name| name.to_cell().as_text().into_owned()).collect();
             for row in data.elements() {
                 let cells = row.elements().into_iter().map(Node::to_cell);
-                (self.emit)(line, Record::Keyed(names.iter().cloned().zip(cells).collect()))?;
+                (self.emit)(line, Record::Keyed(names.iter().map(Cow::from).zip(cells).collect()))?;
             }
             return Ok(true);
         }
@@ -133,20 +136,22 @@ impl<'a> Finder<'a> {
         Ok(true)
     }
 
-    fn list(&mut self, reviews: Vec<Node>, product: &[(String, Cell)]) -> Flow {
+    fn list(&mut self, reviews: Vec<Node>, product: &[Entry]) -> Flow {
         reviews.into_iter().try_for_each(|review| self.record(review, review.fields(), product))
     }
 
-    fn record(&mut self, node: Node, fields: Fields, product: &[(String, Cell)]) -> Flow {
+    fn record(&mut self, node: Node, fields: Fields, product: &[Entry]) -> Flow {
         let record = if node.is_array() {
             Record::Listed(node.elements().into_iter().map(Node::to_cell).collect())
         } else if node.is_object() {
             let from_page = is_page_review(&fields);
-            let mut cells = product.to_vec();
-            flatten("", fields, from_page, &mut cells);
+            let mut cells = Vec::with_capacity(product.len() + fields.len());
+            cells.extend_from_slice(product);
+            let cell = |value: Node| if self.keys_only { Cell::Empty } else { value.to_cell() };
+            flatten("", fields, from_page, &mut |key, value| cells.push((key, cell(value))));
             Record::Keyed(cells)
         } else {
-            Record::Keyed([product, &[("text".to_owned(), node.to_cell())]].concat())
+            Record::Keyed([product, &[("text".into(), node.to_cell())]].concat())
         };
         let line = self.line_of(node);
         (self.emit)(line, record)
@@ -160,8 +165,8 @@ impl<'a> Finder<'a> {
             return Ok(());
         };
         let body = match field(&content, "encoding").and_then(Node::string).as_deref() {
-            Some("base64") => BASE64_STANDARD.decode(body).unwrap_or_default(),
-            _ => body.into_bytes(),
+            Some("base64") => BASE64_STANDARD.decode(&*body).unwrap_or_default(),
+            _ => body.into_owned().into_bytes(),
         };
         let head = &body[..body.len().min(HEAD_BYTES as usize)];
         let lossy = String::from_utf8_lossy(&body);
@@ -173,14 +178,14 @@ impl<'a> Finder<'a> {
         let mut frames = Frames::new(Text::new(name.into(), Box::new(Cursor::new(&body)), guess_encoding(head)));
         let text_keys = self.text_keys;
         while let Some(frame) = frames.next_frame()? {
-            let mut emit = |_, record| (self.emit)(line, record);
-            Finder::new(&frame, text_keys, &mut emit).pages_in(parse(&frame)?, &[])?;
+            let mut emit = |_, record: Record| (self.emit)(line, record);
+            Finder::new(&frame, text_keys, &mut emit).pages_in(parse(&frame)?.0, &[])?;
         }
         Ok(())
     }
 
     /// Emits the reviews of the comment pages inside `node`, and says whether there were any.
-    fn pages_in(&mut self, node: Node, product: &[(String, Cell)]) -> Flow<bool> {
+    fn pages_in(&mut self, node: Node, product: &[Entry]) -> Flow<bool> {
         let is_list = |list: &Node| list.elements().iter().any(|review| is_page_review(&review.fields()));
         let fields = node.fields();
         let product = with_product(product, &fields);
@@ -201,13 +206,13 @@ impl<'a> Finder<'a> {
         let offset = node.0.as_ptr().addr() - self.frame.json.as_ptr().addr();
         let (from, line) = self.cursor;
         if let Some(passed) = self.frame.json.get(from..offset) {
-            self.cursor = (offset, line + passed.matches('\n').count() as u64);
+            self.cursor = (offset, line + memchr::memchr_iter(b'\n', passed.as_bytes()).count() as u64);
         }
         self.cursor.1
     }
 }
 
-fn parse(frame: &Frame) -> crate::Result<Node<'_>> {
+fn parse(frame: &Frame) -> crate::Result<(Node<'_>, Fields<'_>)> {
     Node::parse(&frame.json).map_err(|error| {
         let cause = error.to_string();
         // A line break inside a string is reported at the start of the next line.
@@ -229,20 +234,20 @@ fn is_page_review(fields: &Fields) -> bool {
 }
 
 /// Adds what an object says of the product to what the objects around it said.
-fn with_product(outer: &[(String, Cell)], fields: &Fields) -> Vec<(String, Cell)> {
+fn with_product<'a>(outer: &[Entry<'a>], fields: &Fields<'a>) -> Vec<Entry<'a>> {
     let plain = fields.iter().filter(|(_, value)| !value.is_array() && !value.is_object());
     let own = plain.filter(|(key, _)| is_named(key, Role::Product));
     outer.iter().cloned().chain(own.map(|(key, value)| (key.clone(), value.to_cell()))).collect()
 }
 
-fn flatten(prefix: &str, fields: Fields, drop_replies: bool, cells: &mut Vec<(String, Cell)>) {
+fn flatten<'a>(prefix: &str, fields: Fields<'a>, drop_replies: bool, add: &mut impl FnMut(Cow<'a, str>, Node)) {
     for (key, value) in fields.into_iter().filter(|(key, _)| !(drop_replies && is_reply(key))) {
-        let key = if prefix.is_empty() { key } else { format!("{prefix}.{key}") };
+        let key = if prefix.is_empty() { key } else { format!("{prefix}.{key}").into() };
         // A long key above many fields would be copied into each of them.
         if value.is_object() && key.len() < 200 {
-            flatten(&key, value.fields(), drop_replies, cells);
+            flatten(&key, value.fields(), drop_replies, add);
         } else {
-            cells.push((key, value.to_cell()));
+            add(key, value);
         }
     }
 }

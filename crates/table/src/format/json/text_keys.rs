@@ -1,7 +1,8 @@
 //! Which keys name review text.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use crate::Role;
 use crate::layout::rank;
