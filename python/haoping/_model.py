@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,6 +38,17 @@ class Recipe(NamedTuple):
 
 def weights_hash(native: _native.Model) -> str:
     return str(json.loads(native.info())["hash"])
+
+
+def _parse(lines: bytes) -> list[Prediction]:
+    """Results hold no cycles, and the collector's searches among them would take as long as making them."""
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        return json.loads(b"[%b]" % lines.replace(b"\n", b","))
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 @functools.lru_cache(maxsize=4)
@@ -109,11 +121,7 @@ class Model:
         if isinstance(texts, str) or _inputs.is_missing(texts):
             return self.predict([texts], explain=explain)[0]
         results: list[Prediction] = []
-
-        def receive(lines: bytes) -> None:
-            results.extend(json.loads(b"[%b]" % lines.replace(b"\n", b",")))
-
-        self._ready.predict(_inputs.texts(texts), bool(explain), receive)
+        self._ready.predict(_inputs.texts(texts), bool(explain), lambda lines: results.extend(_parse(lines)))
         return results
 
     def evaluate(self, reviews: StrPath | Any, **options: Unpack[ColumnOptions]) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import gc
 import io
 
 import numpy
@@ -23,6 +24,18 @@ def test_options_reach_the_model():
     results = haoping.Model(folder, precision="f32", max_tokens=4, threads=1).predict(TEXTS[:2])
     assert results == command_results(TEXTS[:2], "--model", folder, "--precision=f32", "--max-tokens=4")
     assert results != haoping.Model(folder).predict(TEXTS[:2])
+
+
+def test_the_garbage_collector_is_left_as_it_was(model):
+    for switch, is_on in [(gc.disable, False), (gc.enable, True)]:
+        switch()
+        model.predict("很好")
+        assert gc.isenabled() is is_on
+
+
+def test_a_long_list_keeps_its_order(model):
+    texts = ["很好", "", "太差了"]
+    assert model.predict(texts * 700) == model.predict(texts) * 700
 
 
 def test_one_text_gives_one_result(model):

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use haoping::{LoadOptions, ModelInfo, Terms};
+use haoping::{LoadOptions, ModelInfo, Prediction, Terms};
 use haoping_cli::{ColumnOptions, Lang, RuntimeOptions};
 use haoping_report::{Collected, Scope};
 use haoping_table::{NaiveDate, Purpose, Source};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::failure::Result;
@@ -22,6 +23,7 @@ const MOST_ROUND_BYTES: usize = 1 << 22;
 const QUICK_ROUND: Duration = Duration::from_millis(400);
 /// What a text weighs in a round beside its bytes.
 const ROW_BYTES: usize = 16;
+const ROWS_PER_TASK: usize = 256;
 
 #[derive(clap::Args)]
 struct Loading {
@@ -166,18 +168,30 @@ fn predict_in_rounds(model: &haoping::Model, mut texts: &[String], explain: bool
         if explain {
             model.explain(round, &mut predictions)?;
         }
-        let mut lines = Vec::new();
-        for prediction in &predictions {
-            serde_json::to_writer(&mut lines, &prediction.json(model.labels())).expect("a result has only string keys");
-            lines.push(b'\n');
-        }
-        lines.pop();
-        caller.deliver(lines);
         // Rows with no review are quick whatever the model, so they say nothing of its speed.
         let scored = predictions.iter().filter(|prediction| prediction.best().is_some()).count();
+        caller.deliver(json_lines(model, predictions));
         if started.elapsed() < QUICK_ROUND && 8 * scored >= round.len() {
             budget = MOST_ROUND_BYTES.min(2 * budget);
         }
     }
     Ok(())
+}
+
+/// With no line break at the end.
+fn json_lines(model: &haoping::Model, predictions: Vec<Prediction>) -> Vec<u8> {
+    let part = |predictions: Vec<Prediction>| {
+        let mut lines = Vec::new();
+        for prediction in predictions {
+            serde_json::to_writer(&mut lines, &prediction.json(model.labels())).expect("a result has only string keys");
+            lines.push(b'\n');
+        }
+        lines
+    };
+    let mut lines = match predictions.len() {
+        ..=ROWS_PER_TASK => part(predictions),
+        _ => model.install(|| predictions.into_par_iter().chunks(ROWS_PER_TASK).map(part).collect::<Vec<_>>()).concat(),
+    };
+    lines.pop();
+    lines
 }
