@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import subprocess
 from functools import cached_property
@@ -24,7 +25,9 @@ CLEAN_TEXT = re.compile("[\u4e00-\u9fffa-z0-9，。！？、 ]+")
 
 def cargo_build(*target: str) -> Path:
     command = ["cargo", "build", "--release", *target, "--message-format=json"]
-    built = subprocess.run(command, cwd=HERE.parent, check=True, stdout=subprocess.PIPE, text=True)
+    # Compilers catch SIGSEGV themselves, so they cannot run with AVX-512 hidden.
+    variables = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    built = subprocess.run(command, cwd=HERE.parent, env=variables, check=True, stdout=subprocess.PIPE, text=True)
     messages = map(json.loads, built.stdout.splitlines())
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
@@ -67,7 +70,7 @@ class Arena:
     def sample(self, name: str, model: Model, reviews: list[Review]) -> Sample:
         if not reviews:
             raise SystemExit(f"test.csv has no reviews fit for the sample `{name}`")
-        return Sample(model, reviews, self.scratch / f"{name}.csv", self.threads)
+        return Sample(model, reviews, self.scratch / f"{name}.csv", self.cpu)
 
     @cached_property
     def calibration(self) -> Path:

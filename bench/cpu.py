@@ -24,18 +24,20 @@ class Cpu:
         is_x86 = platform.machine() == "x86_64"
         if avx2 and not (is_x86 and platform.system() == "Linux"):
             raise SystemExit("--avx2 needs Linux on x86-64")
+        probe = compile_c("peak", scratch, "-pthread") if is_x86 else None
         if avx2:
             level = [] if avx2 == "vnni" else ["-DHIDE_VNNI"]
             library = compile_c("hide_avx512", scratch, "-shared", "-fPIC", "-Wl,-z,initfirst", *level)
             # Only the processes that this one starts see these.
             os.environ.update(LD_PRELOAD=str(library), GLIBC_TUNABLES=GLIBC_WITHOUT_AVX512)
-        if is_x86:
-            found = run(compile_c("peak", scratch, "-pthread"), threads).report()
+        if probe:
+            found = run(probe, threads).report()
             self.features = [name for name, present in found["has"].items() if present]
             self.peaks = {kind: peak for kind, peak in found["peaks"].items() if peak}
         if avx2:
             self.check_hidden(["AVX2", "AVX-VNNI"] if avx2 == "vnni" else ["AVX2"])
         self.best_float = "bf16" if "bf16" in self.peaks else "f32"
+        self.lacks_vnni = is_x86 and not any("VNNI" in feature for feature in self.features)
 
     def check_hidden(self, wanted: list[str]) -> None:
         if self.features != wanted:

@@ -72,7 +72,7 @@ def export_onnx(model: Path, reviews: Path, folder: str, fused: bool = False) ->
     return path
 
 
-def onnxruntime(model: Path, reviews: Path, out: Path) -> None:
+def onnxruntime(model: Path, reviews: Path, out: Path, narrow: bool = False) -> None:
     from onnx import TensorProto, helper, load
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import FusionOptions, optimize_model
@@ -86,9 +86,14 @@ def onnxruntime(model: Path, reviews: Path, out: Path) -> None:
         for node in fused.get_nodes_by_op_type("LSTM"):
             fused.model.graph.value_info.append(helper.make_tensor_value_info(node.input[0], TensorProto.FLOAT, None))
         options = {"DefaultTensorType": TensorProto.FLOAT}
-        quantize_dynamic(fused.model, out / "model.onnx", per_channel=True, extra_options=options)
+        quantize_dynamic(fused.model, out / "model.onnx", per_channel=True, reduce_range=narrow, extra_options=options)
     if left := {node.op_type for node in load(out / "model.onnx").graph.node} & {"Attention", "LSTM"}:
         raise SystemExit(f"ONNX Runtime left {left} in f32, so it would be no fair peer")
+
+
+def onnxruntime_without_vnni(model: Path, reviews: Path, out: Path) -> None:
+    """x86 then adds byte products in 16 bits, which weights of more than 7 bits overflow."""
+    onnxruntime(model, reviews, out, narrow=True)
 
 
 def openvino(model: Path, reviews: Path, out: Path) -> None:
@@ -119,7 +124,8 @@ def ctranslate2(model: Path, _reviews: Path, out: Path) -> None:
 
 
 def main() -> None:
-    makers = {step.__name__: step for step in (random_classifier, tokenizer, onnxruntime, openvino, ctranslate2)}
+    steps = (random_classifier, tokenizer, onnxruntime, onnxruntime_without_vnni, openvino, ctranslate2)
+    makers: dict[str, Any] = {step.__name__: step for step in steps}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=makers)
     parser.add_argument("model", type=Path)

@@ -10,12 +10,13 @@ from tokenizers import Tokenizer
 
 import shapes
 from cache import made_from
+from cpu import Cpu
 from measure import HERE, Process, Scores, Trial, run, run_script
 from reviews import Review, write_reviews, write_texts
 
 # The padded tokens in a batch at which each peer was fastest.
 BATCH_TOKENS = {"openvino": 512, "onnxruntime": 256, "ctranslate2": 256, "pytorch": 512}
-EBLA_BATCH_TOKENS = {"openvino": 1024, "onnxruntime": 512, "pytorch": 1024}
+EBLA_BATCH_TOKENS = {"openvino": 1024, "onnxruntime": 256, "pytorch": 1024}
 
 
 def model_folder(name_or_folder: str) -> Path:
@@ -68,11 +69,11 @@ class Model:
 class Sample:
     """Reviews for one model."""
 
-    def __init__(self, model: Model, reviews: list[Review], file: Path, threads: int) -> None:
+    def __init__(self, model: Model, reviews: list[Review], file: Path, cpu: Cpu) -> None:
         self.model = model
         self.reviews = reviews
         self.file = write_reviews(file, reviews)
-        self.threads = threads
+        self.cpu = cpu
         self.tokens = sum(map(model.lengths(reviews).__getitem__, reviews))
 
     def __str__(self) -> str:
@@ -86,8 +87,9 @@ class Sample:
 
     def peer(self, peer: str, precision: str, mode: str, batch_tokens: int | None = None) -> Trial:
         model = self.model
-        weights = model.folder if peer == "pytorch" else model.prepared(peer)
-        settings = ["--threads", self.threads, "--batch-tokens", batch_tokens or model.batch_tokens[peer]]
+        export = "onnxruntime_without_vnni" if peer == "onnxruntime" and self.cpu.lacks_vnni else peer
+        weights = model.folder if peer == "pytorch" else model.prepared(export)
+        settings = ["--threads", self.cpu.threads, "--batch-tokens", batch_tokens or model.batch_tokens[peer]]
         files = [weights, model.tokenizer, self.file, "--compiled", self.file.parent]
         return self.trial(mode, run_script("predict_peer.py", peer, precision, mode, *files, *settings))
 
@@ -98,7 +100,7 @@ class Sample:
 
     def one_at_a_time(self, example: Path) -> Trial:
         texts = write_texts(self.file.with_suffix(".json"), self.reviews)
-        return self.trial("single", run(example, "single", self.model.folder, texts, self.threads))
+        return self.trial("single", run(example, "single", self.model.folder, texts, self.cpu.threads))
 
     @cached_property
     def reference(self) -> list[Scores]:
