@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { PASSES = 50000000, SUMS = 12, TRIES = 7 };
+enum { PASSES = 25000000, SUMS = 12, TRIES = 5 };
 
 // Twelve sums, so that none waits for its last result.
 #define LOOP(name, step)                                                                        \

@@ -43,10 +43,14 @@ def main() -> None:
         batches.append((padded.input_ids, padded.attention_mask, truth))
     random.Random(0).shuffle(batches)
 
+    # With dropout on a CPU, this is as fast as the fused form and takes less memory.
+    attention = {"attn_implementation": "eager"}
     if options.architecture == "ebla":
-        model = Ebla(AutoModel.from_pretrained(options.encoder, add_pooling_layer=False), len(labels)).train()
+        model = Ebla(
+            AutoModel.from_pretrained(options.encoder, add_pooling_layer=False, **attention), len(labels)
+        ).train()
     else:
-        model = Classifier(options.encoder, num_labels=len(labels)).train()
+        model = Classifier(options.encoder, num_labels=len(labels), **attention).train()
     groups = [
         {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": 0.01},
         {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0.0},
