@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 use rten_simd::{Isa, SimdOp};
 
-use crate::vector::{add_scaled, dot_with, prefetch};
+use crate::vector::{FETCH_AHEAD, add_scaled, dot_with, prefetch};
 
 const ROWS_PER_TASK: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct AddNorm<'a> {
-    /// (N, D)
-    pub input: &'a [f32],
+    /// (N, D). `None` in a forward pass whose output holds the sum already.
+    pub input: Option<&'a [f32]>,
     /// (N, D)
     pub residual: Option<&'a [f32]>,
     /// (D)
@@ -34,8 +34,8 @@ impl SimdOp for Forward<'_> {
     fn eval<I: Isa>(self, isa: I) {
         let Self { norm, first, rows } = self;
         for (index, row) in rows.chunks_exact_mut(norm.scale.len()).enumerate() {
+            prefetch(isa, row, FETCH_AHEAD, row.len());
             let factor = norm.centre(isa, first + index, row);
-            prefetch(isa, row, row.len(), row.len());
             for ((value, scale), bias) in row.iter_mut().zip(norm.scale).zip(norm.bias) {
                 *value = *value * factor * scale + bias;
             }
@@ -94,19 +94,19 @@ impl AddNorm<'_> {
     fn centre<I: Isa>(&self, isa: I, index: usize, row: &mut [f32]) -> f32 {
         let width = row.len();
         self.write_sum(index * width, row);
-        prefetch(isa, self.input, (index + 1) * width, width);
+        self.input.into_iter().for_each(|input| prefetch(isa, input, (index + 1) * width, width));
         let mean = dot_with(isa, row, None) / width as f32;
         for value in row.iter_mut() {
             *value -= mean;
         }
-        prefetch(isa, self.residual.unwrap_or(self.input), (index + 1) * width, width);
+        self.residual.into_iter().for_each(|residual| prefetch(isa, residual, (index + 1) * width, width));
         (dot_with(isa, row, Some(row)) / width as f32 + self.epsilon).sqrt().recip()
     }
 
     /// Fills `sum` from the input and the residual, from `offset` on.
     #[inline(always)]
     pub(crate) fn write_sum(&self, offset: usize, sum: &mut [f32]) {
-        let input = &self.input[offset..][..sum.len()];
+        let Some(input) = self.input.map(|input| &input[offset..][..sum.len()]) else { return };
         match self.residual {
             Some(residual) => {
                 for ((value, input), residual) in sum.iter_mut().zip(input).zip(&residual[offset..]) {

@@ -6,6 +6,8 @@ use rten_simd::{Isa, Simd, SimdOp};
 
 /// Values per task: enough to outweigh the cost of handing it to another thread.
 pub const TASK_LEN: usize = 1 << 15;
+/// How many values ahead a loop over rows fetches, to keep memory busy while it works in cache.
+pub(crate) const FETCH_AHEAD: usize = 1536;
 const MOST_LANES: usize = 16;
 
 /// Runs an `#[inline(always)]` closure compiled for the widest vectors that this CPU has. It should

@@ -62,6 +62,17 @@ pub trait Backend {
         instances: Option<&Spans>,
     ) -> Result<Self::Tensor>;
 
+    /// Normalises each row of `linear(input) + residual`. A backend may work in the residual's memory.
+    fn linear_add_norm(
+        &self,
+        input: &Self::Tensor,
+        layer: Linear,
+        residual: Self::Tensor,
+        norm: Norm,
+    ) -> Result<Self::Tensor> {
+        self.add_norm(&self.linear(input, layer, None)?, Some(&residual), norm, None)
+    }
+
     /// Takes queries, keys and values.
     fn attention(&self, inputs: [&Self::Tensor; 3], layout: AttentionLayout) -> Result<Self::Tensor>;
 

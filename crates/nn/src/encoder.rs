@@ -92,25 +92,28 @@ impl Layer {
     fn forward<B: Backend>(
         &self,
         backend: &B,
-        input: &B::Tensor,
-        asking: Option<&B::Tensor>,
+        input: B::Tensor,
+        asking: Option<B::Tensor>,
         layout: AttentionLayout,
         config: &EncoderConfig,
         masks: &Masks,
     ) -> Result<B::Tensor> {
         let attended = {
             let layers = [self.key, self.value, self.query];
-            let mut parts = backend.linears(input, if asking.is_some() { &layers[..2] } else { &layers })?;
-            parts.extend(asking.map(|asking| backend.linear(asking, self.query, None)).transpose()?);
+            let mut parts = backend.linears(&input, if asking.is_some() { &layers[..2] } else { &layers })?;
+            parts.extend(asking.as_ref().map(|asking| backend.linear(asking, self.query, None)).transpose()?);
             backend.attention([&parts[2], &parts[0], &parts[1]], layout)?
         };
-        let add_back = |inner: B::Tensor, linear, residual, norm| {
-            let change = masks.apply(backend, backend.linear(&inner, linear, None)?, config.dropout)?;
-            backend.add_norm(&change, Some(residual), norm, None)
+        let add_back = |inner: B::Tensor, linear, residual, norm| match masks.next(config.dropout) {
+            Some(dropout) => {
+                let change = backend.dropout(&backend.linear(&inner, linear, None)?, dropout)?;
+                backend.add_norm(&change, Some(&residual), norm, None)
+            }
+            None => backend.linear_add_norm(&inner, linear, residual, norm),
         };
         let attended = add_back(attended, self.attention_output, asking.unwrap_or(input), self.attention_norm)?;
         let widened = backend.linear(&attended, self.intermediate, Some(config.activation))?;
-        add_back(widened, self.output, &attended, self.output_norm)
+        add_back(widened, self.output, attended, self.output_norm)
     }
 }
 
@@ -159,7 +162,7 @@ impl Encoder {
             };
             let dropout = masks.next(config.attention_dropout);
             let layout = AttentionLayout { heads: config.heads, queries, keys: windows.clone(), dropout };
-            states = layer.forward(backend, &states, asking.as_ref(), layout, config, masks)?;
+            states = layer.forward(backend, states, asking, layout, config, masks)?;
         }
         Ok(states)
     }

@@ -7,7 +7,7 @@
 use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate, NumOps};
 use rten_simd::{Isa, SimdOp};
 
-use crate::vector::{fold_vector, larger, prefetch, smaller, vectorised};
+use crate::vector::{FETCH_AHEAD, fold_vector, larger, prefetch, smaller, vectorised};
 use crate::{Arena, Matrix};
 
 const LANES: usize = 16;
@@ -99,9 +99,8 @@ impl<F: FnMut(f32, f32) -> (f32, f32)> SimdOp for Rounding<'_, F> {
                 *choice = (self.choose)(min, max);
             }
             let rows = turned.chunks_exact(stride).zip(bytes.chunks_exact_mut(stride));
-            for (index, ((turned, bytes), &(step, zero))) in rows.zip(&choices).enumerate() {
-                let upcoming = self.rows.row((first + at_once + index).min(count - 1));
-                round(isa, turned, step.recip(), zero, bytes, upcoming);
+            for ((turned, bytes), &(step, zero)) in rows.zip(&choices) {
+                round(isa, turned, step.recip(), zero, bytes);
             }
         }
     }
@@ -134,6 +133,7 @@ fn turn_blocks<'a, I: Isa, const N: usize>(
     let ((blocks, rest), (turned, output)) = (row.split_at(whole), output.split_at_mut(whole));
     let scale = ops.splat((N as f32).sqrt().recip());
     for (block, turned) in blocks.chunks_exact(N * LANES).zip(turned.chunks_exact_mut(N * LANES)) {
+        prefetch(isa, block, FETCH_AHEAD, N * LANES);
         for lane in (0..LANES).step_by(ops.len()) {
             let mut vectors = [scale; N];
             for (index, vector) in vectors.iter_mut().enumerate() {
@@ -162,13 +162,11 @@ fn turn_blocks<'a, I: Isa, const N: usize>(
     (rest, output)
 }
 
-/// Also fetches `upcoming`, the row that is turned next in this one's place.
 #[inline(always)]
-fn round<I: Isa>(isa: I, values: &[f32], factor: f32, zero: f32, bytes: &mut [u8], upcoming: &[f32]) {
+fn round<I: Isa>(isa: I, values: &[f32], factor: f32, zero: f32, bytes: &mut [u8]) {
     let ops = isa.f32();
     let (factor, zero, len) = (ops.splat(factor), ops.splat(zero), 4 * ops.len());
-    for (index, (values, bytes)) in values.chunks_exact(len).zip(bytes.chunks_exact_mut(len)).enumerate() {
-        prefetch(isa, upcoming, index * len, len);
+    for (values, bytes) in values.chunks_exact(len).zip(bytes.chunks_exact_mut(len)) {
         let mut whole = [isa.i32().zero(); 4];
         for (whole, values) in whole.iter_mut().zip(values.chunks_exact(ops.len())) {
             *whole = ops.to_int_round(ops.mul_add(ops.load(values), factor, zero));

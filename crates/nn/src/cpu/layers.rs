@@ -102,6 +102,22 @@ pub(super) fn activate(pass: &Pass, input: &Tensor, activation: Activation) -> T
     })
 }
 
+fn norm_of<'a>(cpu: &'a Cpu, input: Option<&'a Tensor>, residual: Option<&'a Tensor>, layer: Norm) -> AddNorm<'a> {
+    let ([input, residual], epsilon) = ([input, residual].map(|part| part.map(Tensor::values)), layer.epsilon);
+    AddNorm { input, residual, scale: cpu.values(layer.scale), bias: cpu.values(layer.bias), epsilon }
+}
+
+pub(super) fn linear_add_norm(pass: &Pass, input: &Tensor, layer: Linear, residual: Tensor, norm: Norm) -> Tensor {
+    if pass.tracks(&[input, &residual], &[layer.weight]) {
+        return add_norm(pass, &linear(pass, input, layer, None), Some(&residual), norm, None);
+    }
+    let (cpu, width, mut sum) = (pass.cpu, residual.width, residual.into_buffer());
+    let finish = Finish { bias: layer.bias.map(|bias| cpu.values(bias)), ..Finish::ADDING };
+    cpu.multipliers.of(cpu.spec(layer.weight)).multiply(input.matrix(), cpu.packed(layer.weight), &mut sum, finish);
+    norm_of(cpu, None, None, norm).forward(&mut sum);
+    pass.output(sum, width, false, |_, _| {})
+}
+
 pub(super) fn add_norm(
     pass: &Pass,
     input: &Tensor,
@@ -109,13 +125,9 @@ pub(super) fn add_norm(
     layer: Norm,
     instances: Option<&Spans>,
 ) -> Tensor {
-    fn kernel<'a>(cpu: &'a Cpu, input: &'a Tensor, residual: Option<&'a Tensor>, layer: Norm) -> AddNorm<'a> {
-        let (scale, bias) = (cpu.values(layer.scale), cpu.values(layer.bias));
-        AddNorm { input: input.values(), residual: residual.map(Tensor::values), scale, bias, epsilon: layer.epsilon }
-    }
     let cpu = pass.cpu;
     let mut output = pass.arena.take(input.values().len());
-    let norm = kernel(cpu, input, residual, layer);
+    let norm = norm_of(cpu, Some(input), residual, layer);
     match instances {
         Some(spans) => instance_norm::forward(&norm, spans.bounds(), &mut output),
         None => norm.forward(&mut output),
@@ -123,7 +135,7 @@ pub(super) fn add_norm(
     let tracked = pass.tracks(&[input, residual.unwrap_or(input)], &[layer.scale]);
     let (input, residual, instances) = (input.clone(), residual.cloned(), instances.cloned());
     pass.output(output, input.width, tracked, move |mut gradient, gradients| {
-        let norm = kernel(cpu, &input, residual.as_ref(), layer);
+        let norm = norm_of(cpu, Some(&input), residual.as_ref(), layer);
         let changes = match instances {
             Some(spans) => instance_norm::backward(&norm, spans.bounds(), &mut gradient),
             None => norm.backward(&mut gradient),

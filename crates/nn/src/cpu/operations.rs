@@ -47,6 +47,10 @@ impl Backend for Pass<'_> {
         Ok(layers::add_norm(self, input, residual, layer, instances))
     }
 
+    fn linear_add_norm(&self, input: &Tensor, layer: Linear, residual: Tensor, norm: Norm) -> Result<Tensor> {
+        Ok(layers::linear_add_norm(self, input, layer, residual, norm))
+    }
+
     fn attention(&self, inputs: [&Tensor; 3], layout: AttentionLayout) -> Result<Tensor> {
         Ok(layers::attention(self, inputs, layout))
     }

@@ -27,6 +27,11 @@ impl Tensor {
         Matrix::new(&self.data, self.width)
     }
 
+    /// Its own memory, or a copy if it is shared.
+    pub fn into_buffer(self) -> Buffer {
+        Rc::try_unwrap(self.data).unwrap_or_else(|shared| Buffer::from(&shared[..]))
+    }
+
     pub fn rows(&self) -> usize {
         self.data.len() / self.width
     }

@@ -29,6 +29,8 @@ pub(super) trait Instructions: Copy + Sync + 'static {
     const PRECISION: Precision;
     /// The rows of the tile.
     const ROWS: usize = 6;
+    /// The values that packing makes a lane of. Bytes come to it as lanes already.
+    const VALUES: usize = 1;
     const WEIGHT_LIMIT: i8 = i8::MAX;
 
     fn detect() -> Option<Self>;
@@ -48,10 +50,10 @@ pub(super) trait Instructions: Copy + Sync + 'static {
         load(self.isa(), source, run, lane)
     }
 
-    /// One lane of neighbouring columns, where the summed dimension crosses the runs.
+    /// One lane of the first columns, where the summed dimension crosses the runs.
     #[inline(always)]
-    fn across(self, source: &Matrix, lane: usize, start: usize, ahead: usize) -> Vector<Self> {
-        self.along(source, lane, start, ahead)
+    fn across(self, source: &Matrix, lane: usize, ahead: usize) -> Vector<Self> {
+        self.along(source, lane, 0, ahead)
     }
 }
 
@@ -171,18 +173,20 @@ instructions! {
     Avx512Bf16(Avx512Isa): Bf16 with "avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512bf16";
     |sums, left, right| _mm512_dpbf16_ps(sums, left, right);
 
+    const VALUES: usize = 2;
+
     #[inline(always)]
     fn along(self, source: &Matrix, run: usize, lane: usize, ahead: usize) -> Vector<Self> {
         cast(self.round(source, [(run, 2 * lane), (run, 2 * lane + 16)], ahead))
     }
 
     #[inline(always)]
-    fn across(self, source: &Matrix, lane: usize, start: usize, ahead: usize) -> Vector<Self> {
+    fn across(self, source: &Matrix, lane: usize, ahead: usize) -> Vector<Self> {
         const INTERLEAVE: [u16; 32] = [
             0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23,
             8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31,
         ];
-        let halves = self.round(source, [(2 * lane, start), (2 * lane + 1, start)], 2 * ahead);
+        let halves = self.round(source, [(2 * lane, 0), (2 * lane + 1, 0)], 2 * ahead);
         // SAFETY: `self` proves that the CPU has the features.
         cast(unsafe { _mm512_permutexvar_epi16(cast(INTERLEAVE), cast(halves)) })
     }

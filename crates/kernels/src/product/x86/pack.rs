@@ -5,7 +5,7 @@ use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
 use rten_simd::Isa;
 use rten_simd::ops::BitOps;
 
-use super::instructions::{Instructions, Width};
+use super::instructions::{Block, Instructions, Vector, Width};
 use crate::Matrix;
 use crate::vector::first_lanes;
 
@@ -40,17 +40,11 @@ pub(super) fn pack<K: Instructions>(kernel: K, source: Matrix, target: Target, s
     for outer in (0..outer).map(|index| index * size) {
         for inner in (0..inner).map(|index| index * size) {
             let (row, lane) = if source.transposed { (inner, outer) } else { (outer, inner) };
-            let mut block = [ops.zero(); BLOCK];
-            // Short pieces of far-apart runs defeat the CPU's own prefetching.
-            if source.transposed {
-                for (index, vector) in block[..size].iter_mut().enumerate() {
-                    *vector = kernel.across(&source, lane + index, row, BLOCK);
-                }
+            let mut block = if source.transposed {
+                read_block::<K, true>(kernel, &source, lane * K::VALUES, row)
             } else {
-                for (index, vector) in block[..size].iter_mut().enumerate() {
-                    *vector = kernel.along(&source, row + index, lane, BLOCK);
-                }
-            }
+                read_block::<K, false>(kernel, &source, row, lane * K::VALUES)
+            };
             if source.transposed != (target == Target::Panel) {
                 block = kernel.isa().transpose(block);
             }
@@ -64,6 +58,41 @@ pub(super) fn pack<K: Instructions>(kernel: K, source: Matrix, target: Target, s
                 unsafe { ops.store_ptr(vector, lanes.as_mut_ptr().add(index * step)) };
             }
         }
+    }
+}
+
+/// The block that begins at `start` in `run`.
+#[inline(always)]
+fn read_block<K: Instructions, const ACROSS: bool>(
+    kernel: K,
+    source: &Matrix,
+    run: usize,
+    start: usize,
+) -> Block<Vector<K>> {
+    let size = K::Width::LANES;
+    let (runs, run_len) = if ACROSS { (size * K::VALUES, size) } else { (size, size * K::VALUES) };
+    let data = source.data.get(run * source.stride + start..).unwrap_or_default();
+    let rest = Matrix {
+        data,
+        runs: source.runs.saturating_sub(run),
+        run_len: source.run_len.saturating_sub(start),
+        ..*source
+    };
+    let mut block = [kernel.isa().f32().zero(); BLOCK];
+    // Away from the edges its shape is a constant, and the checks fall away.
+    if rest.runs >= runs && rest.run_len >= run_len {
+        fill::<K, ACROSS>(kernel, &Matrix { runs, run_len, ..rest }, &mut block[..size]);
+    } else {
+        fill::<K, ACROSS>(kernel, &rest, &mut block[..size]);
+    }
+    block
+}
+
+#[inline(always)]
+fn fill<K: Instructions, const ACROSS: bool>(kernel: K, source: &Matrix, block: &mut [Vector<K>]) {
+    // Short pieces of far-apart runs defeat the CPU's own prefetching.
+    for (index, vector) in block.iter_mut().enumerate() {
+        *vector = if ACROSS { kernel.across(source, index, BLOCK) } else { kernel.along(source, index, 0, BLOCK) };
     }
 }
 
