@@ -10,7 +10,11 @@ use rayon::prelude::*;
 use crate::Result;
 
 /// Enough rows for products to run at full speed, and few enough for activations to stay in cache.
-const PREDICTION_TOKENS: usize = 1024;
+const PREDICTION_TOKENS: usize = 384;
+/// An LSTM reads all its weights at each step, for a row of each window. Its pieces grow to this many windows,
+/// or to `RECURRENT_TOKENS`.
+const RECURRENT_WINDOWS: usize = 18;
+const RECURRENT_TOKENS: usize = 3072;
 
 /// A text as the network reads it.
 pub(crate) fn encode(
@@ -33,11 +37,15 @@ pub(crate) struct Piece {
 pub(crate) fn pieces(reviews: &[&Encoded], budget: usize) -> Vec<Piece> {
     let total: usize = reviews.iter().map(|review| review.ids.len()).sum();
     let share = total.div_ceil(total.div_ceil(budget).max(1));
+    pieces_until(reviews, |batch| batch.tokens() >= share)
+}
+
+fn pieces_until(reviews: &[&Encoded], is_full: impl Fn(&Batch) -> bool) -> Vec<Piece> {
     let mut order: Vec<_> = (0..reviews.len()).collect();
     order.sort_by_key(|&place| Reverse(reviews[place].ids.len()));
     let mut pieces: Vec<Piece> = Vec::new();
     for place in order {
-        if pieces.last().is_none_or(|piece| piece.batch.tokens() >= share) {
+        if pieces.last().is_none_or(|piece| is_full(&piece.batch)) {
             pieces.push(Piece { batch: Batch::default(), places: Vec::new() });
         }
         let last = pieces.len() - 1;
@@ -50,7 +58,12 @@ pub(crate) fn pieces(reviews: &[&Encoded], budget: usize) -> Vec<Piece> {
 
 /// Each review's logits, in order.
 pub(crate) fn logits(predictor: &dyn Predictor, reviews: &[&Encoded]) -> Result<Vec<Logits>> {
-    let pieces = pieces(reviews, predictor.piece_tokens().unwrap_or(PREDICTION_TOKENS));
+    let pieces = match predictor.piece_tokens() {
+        None if predictor.network().config().is_recurrent() => pieces_until(reviews, |batch| {
+            batch.tokens() >= if batch.windows() < RECURRENT_WINDOWS { RECURRENT_TOKENS } else { PREDICTION_TOKENS }
+        }),
+        tokens => pieces(reviews, tokens.unwrap_or(PREDICTION_TOKENS)),
+    };
     // One worker for each thread bounds the pieces in flight. Idle threads help within the last ones.
     let next = AtomicUsize::new(0);
     let work = |_| {
@@ -82,7 +95,7 @@ pub(crate) fn tokens_per_round(predictor: &dyn Predictor) -> usize {
     }
     let matrices = predictor.network().weights().iter().filter(|spec| spec.role == Role::Matrix);
     let work_per_token: usize = matrices.map(|spec| spec.size()).sum();
-    let per_thread = ((1u64 << 39) / work_per_token.max(1) as u64).clamp(4 * PREDICTION_TOKENS as u64, 1 << 17);
+    let per_thread = ((1u64 << 39) / work_per_token.max(1) as u64).clamp(1 << 12, 1 << 17);
     per_thread as usize * rayon::current_num_threads()
 }
 

@@ -6,9 +6,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
-use memmap2::MmapMut;
 
-const HUGE_PAGE: usize = 2 << 20;
+use crate::pages::{HUGE_PAGE, Pages};
+
 /// A free block serves requests down to this fraction of its size.
 const SLACK: usize = 3;
 
@@ -18,43 +18,41 @@ struct CacheLine([u8; 64]);
 
 enum Block {
     Heap(Vec<CacheLine>),
-    Mapped { map: MmapMut, start: usize, len: usize },
+    Pages(Pages),
 }
 
 impl Block {
     fn zeroed(len: usize) -> Self {
-        if len >= HUGE_PAGE
-            && let Ok(map) = MmapMut::map_anon(len + HUGE_PAGE)
-        {
-            let start = map.as_ptr().align_offset(HUGE_PAGE);
-            // Only a hint: without huge pages the buffer is merely slower.
-            #[cfg(target_os = "linux")]
-            let _ = map.advise_range(memmap2::Advice::HugePage, start, len / HUGE_PAGE * HUGE_PAGE);
-            return Self::Mapped { map, start, len };
+        match (len >= HUGE_PAGE).then(|| Pages::zeroed(len)).flatten() {
+            Some(pages) => Self::Pages(pages),
+            None => Self::Heap(vec![CacheLine::zeroed(); len.div_ceil(size_of::<CacheLine>())]),
         }
-        Self::Heap(vec![CacheLine::zeroed(); len.div_ceil(size_of::<CacheLine>())])
     }
 
     fn bytes(&self) -> &[u8] {
         match self {
             Self::Heap(lines) => bytemuck::cast_slice(lines),
-            Self::Mapped { map, start, len } => &map[*start..][..*len],
+            Self::Pages(pages) => pages.bytes(),
         }
     }
 
     fn bytes_mut(&mut self) -> &mut [u8] {
         match self {
             Self::Heap(lines) => bytemuck::cast_slice_mut(lines),
-            Self::Mapped { map, start, len } => &mut map[*start..][..*len],
+            Self::Pages(pages) => pages.bytes_mut(),
         }
     }
 }
 
-type FreeBlocks = BTreeMap<usize, Vec<Block>>;
+#[derive(Default)]
+struct Store {
+    free: BTreeMap<usize, Vec<Block>>,
+    reserve: Option<Pages>,
+}
 
 /// Hands out buffers and takes them back when they are dropped. Clones share one store.
 #[derive(Clone, Default)]
-pub struct Arena(Arc<Mutex<FreeBlocks>>);
+pub struct Arena(Arc<Mutex<Store>>);
 
 impl Arena {
     /// For short-lived buffers, which then stay in one core's cache and queue at no lock.
@@ -63,16 +61,28 @@ impl Arena {
         OWN.with(Self::clone)
     }
 
+    /// For buffers that last. Its first `bytes` are cut from huge pages, which are far quicker to fill and to
+    /// read through than each buffer's own small ones. What is not taken costs nothing.
+    pub fn with_reserve(bytes: usize) -> Self {
+        Self(Arc::new(Mutex::new(Store {
+            reserve: Pages::zeroed(bytes.next_multiple_of(HUGE_PAGE)),
+            ..Store::default()
+        })))
+    }
+
     /// A buffer that holds whatever its last user left in it.
     pub fn take<T: Pod>(&self, len: usize) -> Buffer<T> {
         let size = (len * size_of::<T>()).max(1);
-        let mut free = self.free_blocks();
-        let reused = free.range_mut(size..=size * SLACK).find_map(|(_, blocks)| blocks.pop());
-        let block = reused.unwrap_or_else(|| {
+        let mut store = self.store();
+        let reused = store.free.range_mut(size..=size * SLACK).find_map(|(_, blocks)| blocks.pop());
+        let cut = reused.or_else(|| {
+            store.reserve.as_mut()?.split_off(size.next_multiple_of(size_of::<CacheLine>())).map(Block::Pages)
+        });
+        let block = cut.unwrap_or_else(|| {
             // Replacing a block that was too small keeps the store from growing with every new size.
-            let outgrown = free.range_mut(size / SLACK..size).rev().find_map(|(_, blocks)| blocks.pop());
-            free.retain(|_, blocks| !blocks.is_empty());
-            drop(free);
+            let outgrown = store.free.range_mut(size / SLACK..size).rev().find_map(|(_, blocks)| blocks.pop());
+            store.free.retain(|_, blocks| !blocks.is_empty());
+            drop(store);
             Block::zeroed(if outgrown.is_some() { size + size / 8 } else { size })
         });
         Buffer { block, len, home: Some(self.clone()), element: PhantomData }
@@ -84,7 +94,7 @@ impl Arena {
         buffer
     }
 
-    fn free_blocks(&self) -> MutexGuard<'_, FreeBlocks> {
+    fn store(&self) -> MutexGuard<'_, Store> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -120,6 +130,12 @@ impl<T: Pod> Deref for Buffer<T> {
     }
 }
 
+impl<T: Pod> AsRef<[T]> for Buffer<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
 impl<T: Pod> DerefMut for Buffer<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.block.bytes_mut()[..self.len * size_of::<T>()])
@@ -130,7 +146,7 @@ impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         if let Some(home) = &self.home {
             let block = std::mem::replace(&mut self.block, Block::Heap(Vec::new()));
-            home.free_blocks().entry(block.bytes().len()).or_default().push(block);
+            home.store().free.entry(block.bytes().len()).or_default().push(block);
         }
     }
 }
@@ -147,11 +163,21 @@ mod tests {
     }
 
     #[test]
+    fn buffers_from_a_reserve_keep_apart_and_outlast_it() {
+        let arena = Arena::with_reserve(HUGE_PAGE);
+        let mut buffers: Vec<_> = (0..9).map(|_| arena.take::<u8>(300_001)).collect();
+        drop(arena);
+        buffers.iter_mut().zip(0..).for_each(|(buffer, mark)| buffer.fill(mark));
+        assert!(buffers.iter().zip(0..).all(|(buffer, mark)| **buffer == [mark; 300_001]));
+        assert!(buffers.iter().all(|buffer| buffer.as_ptr().cast::<CacheLine>().is_aligned()));
+    }
+
+    #[test]
     fn ever_larger_requests_do_not_pile_up() {
         let arena = Arena::default();
         for len in (1000..100_000).step_by(500) {
             drop(arena.take::<u8>(len));
         }
-        assert_eq!(arena.free_blocks().values().flatten().count(), 1);
+        assert_eq!(arena.store().free.values().flatten().count(), 1);
     }
 }

@@ -15,6 +15,8 @@ pub mod instance_norm;
 pub mod lstm;
 mod matrix;
 pub mod norm;
+#[allow(unsafe_code)]
+mod pages;
 mod product;
 pub mod softmax;
 pub mod vector;

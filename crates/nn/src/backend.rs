@@ -31,6 +31,11 @@ pub trait Backend {
     /// A longer batch is read a few windows at a time, which bounds the memory that prediction needs.
     const TOKENS_AT_ONCE: usize = 4096;
 
+    /// The same for an encoder, which may do better with fewer than the layers after it.
+    fn encoder_tokens_at_once(&self) -> usize {
+        Self::TOKENS_AT_ONCE
+    }
+
     /// Rows of `width` that take no gradient, given in parts.
     fn constant(&self, parts: &[&[f32]], width: usize) -> Result<Self::Tensor>;
 

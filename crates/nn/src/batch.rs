@@ -78,6 +78,10 @@ impl Batch {
         self.ids.len()
     }
 
+    pub fn windows(&self) -> usize {
+        self.windows.count()
+    }
+
     pub fn reviews(&self) -> usize {
         self.reviews.count()
     }
@@ -87,21 +91,21 @@ impl Batch {
         let bounds = self.windows.bounds();
         self.reviews.iter().map(|windows| bounds[windows.end] - bounds[windows.start]).collect()
     }
+}
 
-    /// Whole windows in groups of at most `budget` tokens, or of one window.
-    pub(crate) fn window_groups(&self, budget: usize) -> Vec<(&[u32], Spans)> {
-        let mut groups: Vec<(&[u32], Spans)> = Vec::new();
-        for window in self.windows.iter() {
-            match groups.last_mut() {
-                Some((ids, spans)) if ids.len() + window.len() <= budget => {
-                    *ids = &self.ids[window.start - ids.len()..window.end];
-                    spans.push(window.len());
-                }
-                _ => groups.push((&self.ids[window.clone()], Spans::from_iter([window.len()]))),
+/// Whole windows in groups of at most `budget` tokens, or of one window.
+pub(crate) fn window_groups<'i>(all_ids: &'i [u32], windows: &Spans, budget: usize) -> Vec<(&'i [u32], Spans)> {
+    let mut groups: Vec<(&[u32], Spans)> = Vec::new();
+    for window in windows.iter() {
+        match groups.last_mut() {
+            Some((ids, spans)) if ids.len() + window.len() <= budget => {
+                *ids = &all_ids[window.start - ids.len()..window.end];
+                spans.push(window.len());
             }
+            _ => groups.push((&all_ids[window.clone()], Spans::from_iter([window.len()]))),
         }
-        groups
     }
+    groups
 }
 
 #[cfg(test)]
@@ -114,7 +118,7 @@ mod tests {
         batch.push(&[1, 2, 3, 4, 5], &[2, 3]);
         batch.push(&[6], &[1]);
         let expected: [(&[u32], _); 2] = [(&[1, 2], Spans::from_iter([2])), (&[3, 4, 5, 6], Spans::from_iter([3, 1]))];
-        assert_eq!(batch.window_groups(4), expected);
+        assert_eq!(window_groups(&batch.ids, &batch.windows, 4), expected);
         assert_eq!(batch.review_tokens().bounds(), [0, 5, 6]);
     }
 }

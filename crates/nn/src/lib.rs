@@ -25,7 +25,7 @@ pub use body::BodyConfig;
 pub use encoder::{ENCODER_PREFIX, EncoderConfig};
 pub use engine::{Learner, Logits, Part, Predictor, Step, Targets};
 pub use error::{Error, Result};
-pub use haoping_kernels::{Activation, Kernels, Precision};
+pub use haoping_kernels::{Activation, Buffer, Kernels, Precision};
 pub use layers::{Linear, Lstm, Norm};
 pub use network::{EmbeddingConfig, Network, NetworkConfig, Outputs, Pooling, VECTORS_WEIGHT};
 pub use transformer::{Positions, TransformerConfig, TransformerSwitches};

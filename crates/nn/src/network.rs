@@ -3,6 +3,7 @@
 use haoping_kernels::Activation;
 use serde::{Deserialize, Serialize};
 
+use crate::batch::window_groups;
 use crate::body::Body;
 use crate::encoder::Encoder;
 use crate::layers::Masks;
@@ -66,6 +67,11 @@ impl NetworkConfig {
             EmbeddingConfig::Encoder(encoder) => encoder.vocabulary,
             EmbeddingConfig::Vectors { vocabulary, .. } => *vocabulary,
         }
+    }
+
+    /// Whether it reads token after token, and so needs many reviews side by side to be quick.
+    pub fn is_recurrent(&self) -> bool {
+        self.body.iter().any(|body| matches!(body, BodyConfig::Bilstm { .. }))
     }
 
     pub fn encoder(&self) -> Option<&EncoderConfig> {
@@ -228,12 +234,9 @@ impl Network {
         let framed = self.config.transformer().map(|block| block.frame(batch, self.config.vocabulary()));
         let batch = framed.as_ref().unwrap_or(batch);
         let masks = Masks::new(dropout_seed);
-        let groups = batch.window_groups(B::TOKENS_AT_ONCE);
-        let parts = groups.iter().map(|(ids, windows)| self.read(backend, ids, windows, &masks));
-        let states = match &parts.collect::<Result<Vec<_>>>()?[..] {
-            [only] => only.clone(),
-            parts => backend.join_rows(parts)?,
-        };
+        let states = in_groups(backend, &batch.ids, &batch.windows, B::TOKENS_AT_ONCE, |ids, windows| {
+            self.read(backend, ids, windows, &masks)
+        })?;
         let (states, tags) = match &self.tagger {
             Some(tagger) => (
                 self.sum_up(backend, states.clone(), &batch.windows)?,
@@ -253,7 +256,11 @@ impl Network {
         let config = &self.config;
         let (dropout, only_first) = (config.dropout, config.pooling == Pooling::Cls && self.tagger.is_none());
         let mut states = match &self.embedding {
-            Embedding::Encoder(encoder) => encoder.forward(backend, ids, windows, masks, only_first)?,
+            Embedding::Encoder(encoder) => {
+                in_groups(backend, ids, windows, backend.encoder_tokens_at_once(), |ids, windows| {
+                    encoder.forward(backend, ids, windows, masks, only_first)
+                })?
+            }
             Embedding::Vectors(table) => {
                 let pairs = (config.pairs > 0)
                     .then(|| pairs::rows(ids, windows, config.vocabulary(), config.pairs, masks.next(dropout)));
@@ -304,5 +311,20 @@ impl Network {
             Some(window) => Err(Error::WindowTooLong { tokens: window.len(), limit }),
             None => Ok(()),
         }
+    }
+}
+
+/// The rows that `read` gives for each group of windows, joined.
+fn in_groups<B: Backend>(
+    backend: &B,
+    ids: &[u32],
+    windows: &Spans,
+    budget: usize,
+    read: impl Fn(&[u32], &Spans) -> Result<B::Tensor>,
+) -> Result<B::Tensor> {
+    let groups = window_groups(ids, windows, budget);
+    match &groups.iter().map(|(ids, windows)| read(ids, windows)).collect::<Result<Vec<_>>>()?[..] {
+        [only] => Ok(only.clone()),
+        parts => backend.join_rows(parts),
     }
 }

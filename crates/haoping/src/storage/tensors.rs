@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use half::{bf16, f16};
-use haoping_nn::Values;
+use haoping_nn::{Buffer, Values};
+use memmap2::Mmap;
 use pytorch_reader::{DType, PytorchReader};
 use rayon::prelude::*;
 use safetensors::tensor::TensorInfo;
@@ -17,7 +18,24 @@ use safetensors::{Dtype, SafeTensors};
 use super::writing::scales_name;
 use crate::{Error, Result};
 
-type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+const VALUES_PER_TASK: usize = 1 << 19;
+
+#[derive(Clone)]
+enum Bytes {
+    Mapped(Arc<Mmap>),
+    Embedded(&'static [u8]),
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(map) => map,
+            Self::Embedded(bytes) => bytes,
+        }
+    }
+}
 
 enum Data {
     Range(Range<usize>),
@@ -45,7 +63,20 @@ struct MappedValues(Bytes, Range<usize>);
 
 impl AsRef<[f32]> for MappedValues {
     fn as_ref(&self) -> &[f32] {
-        bytemuck::cast_slice(&(*self.0).as_ref()[self.1.clone()])
+        bytemuck::cast_slice(&self.0[self.1.clone()])
+    }
+}
+
+/// Values that have been packed or copied stop counting as the process's memory.
+#[cfg(unix)]
+impl Drop for MappedValues {
+    #[allow(unsafe_code)]
+    fn drop(&mut self) {
+        if let Bytes::Mapped(map) = &self.0 {
+            // SAFETY: the mapping is a file's and read-only, so any later read finds the same bytes.
+            let _ =
+                unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, self.1.start, self.1.len()) };
+        }
     }
 }
 
@@ -55,12 +86,11 @@ impl TensorFile {
     }
 
     pub fn embedded(bytes: &'static [u8]) -> Result<Self> {
-        Self::safetensors("the built-in model".as_ref(), Arc::new(bytes))
+        Self::safetensors("the built-in model".as_ref(), Bytes::Embedded(bytes))
     }
 
     fn safetensors(path: &Path, bytes: Bytes) -> Result<Self> {
-        let (header, metadata) =
-            SafeTensors::read_metadata((*bytes).as_ref()).map_err(|cause| Error::bad_file(path, cause))?;
+        let (header, metadata) = SafeTensors::read_metadata(&bytes).map_err(|cause| Error::bad_file(path, cause))?;
         let start = size_of::<u64>() + header;
         let entry = |(name, info): (String, &TensorInfo)| {
             let data = Data::Range(start + info.data_offsets.0..start + info.data_offsets.1);
@@ -106,7 +136,7 @@ impl TensorFile {
         let read;
         let bytes = match &entry.data {
             Data::Range(range) => {
-                let bytes = &(*self.bytes).as_ref()[range.clone()];
+                let bytes = &self.bytes[range.clone()];
                 if entry.dtype == Some(Dtype::F32) && bytemuck::try_cast_slice::<_, f32>(bytes).is_ok() {
                     return Ok(Box::new(MappedValues(self.bytes.clone(), range.clone())));
                 }
@@ -123,11 +153,13 @@ impl TensorFile {
             Some(Dtype::F16) => Ok(convert(bytes, f16::to_f32)),
             Some(Dtype::BF16) => Ok(convert(bytes, bf16::to_f32)),
             Some(Dtype::I8) if shape.len() == 2 && shape[1] > 0 && self.shape(&scales_name(name)).is_some() => {
-                let (scales, mut values) = (self.get(&scales_name(name), &shape[..1])?, vec![0.0; bytes.len()]);
+                let (scales, mut values) = (self.get(&scales_name(name), &shape[..1])?, Buffer::zeroed(bytes.len()));
                 let rows = (values.par_chunks_mut(shape[1]), bytes.par_chunks(shape[1]), (*scales).as_ref());
-                rows.into_par_iter().with_min_len(1024).for_each(|(values, bytes, scale)| {
-                    values.iter_mut().zip(bytes).for_each(|(value, &byte)| *value = f32::from(byte as i8) * scale);
-                });
+                rows.into_par_iter().with_min_len(VALUES_PER_TASK.div_ceil(shape[1])).for_each(
+                    |(values, bytes, scale)| {
+                        values.iter_mut().zip(bytes).for_each(|(value, &byte)| *value = f32::from(byte as i8) * scale);
+                    },
+                );
                 Ok(Box::new(values))
             }
             _ => Err(Error::bad_file(&self.path, format!("the tensor {name} does not hold floating-point numbers"))),
@@ -136,7 +168,7 @@ impl TensorFile {
 
     /// The file's SHA-256.
     pub fn hash(&self) -> String {
-        hex(ring::digest::digest(&ring::digest::SHA256, (*self.bytes).as_ref()))
+        hex(ring::digest::digest(&ring::digest::SHA256, &self.bytes))
     }
 }
 
@@ -151,15 +183,21 @@ fn hex(digest: ring::digest::Digest) -> String {
     digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn convert<T: Pod>(bytes: &[u8], to_f32: impl Fn(T) -> f32) -> Values {
-    Box::new(
-        bytes.chunks_exact(size_of::<T>()).map(|value| to_f32(bytemuck::pod_read_unaligned(value))).collect::<Vec<_>>(),
-    )
+fn convert<T: Pod>(bytes: &[u8], to_f32: impl Fn(T) -> f32 + Sync) -> Values {
+    let mut values = Buffer::zeroed(bytes.len() / size_of::<T>());
+    values.par_chunks_mut(VALUES_PER_TASK).zip(bytes.par_chunks(VALUES_PER_TASK * size_of::<T>())).for_each(
+        |(values, bytes)| {
+            for (value, bytes) in values.iter_mut().zip(bytes.chunks_exact(size_of::<T>())) {
+                *value = to_f32(bytemuck::pod_read_unaligned(bytes));
+            }
+        },
+    );
+    Box::new(values)
 }
 
 #[allow(unsafe_code)]
 fn map(path: &Path) -> Result<Bytes> {
     let file = File::open(path).map_err(Error::io(path))?;
     // SAFETY: sound while nothing rewrites the file in place. haoping only ever replaces it by renaming.
-    Ok(Arc::new(unsafe { memmap2::Mmap::map(&file) }.map_err(Error::io(path))?))
+    Ok(Bytes::Mapped(unsafe { Mmap::map(&file) }.map_err(Error::io(path))?.into()))
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use haoping_kernels::{Buffer, Kernels, Precision, vector};
+use haoping_kernels::{Arena, Buffer, Kernels, Precision, vector};
 use rayon::prelude::*;
 
 use super::tape::Pass;
@@ -35,7 +35,7 @@ impl CpuLearner {
                 false => Storage::Learning((*values).as_ref().into()),
             })
             .collect();
-        let cpu = Cpu::with_storage(network, storage, precision, kernels);
+        let cpu = Cpu::with_storage(network, storage, precision, kernels, Arena::default());
         let zeros =
             || cpu.slots.iter().map(|slot| slot.is_learning().then(|| Buffer::zeroed(slot.values().len()))).collect();
         Self { gradients: zeros(), means: zeros(), variances: zeros(), sparse_rows: Vec::new(), cpu }

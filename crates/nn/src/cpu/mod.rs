@@ -17,6 +17,8 @@ use tape::Pass;
 
 enum Storage {
     Fixed(Values),
+    /// Prediction reads only the packed form of a large matrix.
+    UntilPacked(Option<Values>),
     Learning(Buffer),
 }
 
@@ -32,7 +34,8 @@ struct Slot {
 impl Slot {
     fn values(&self) -> &[f32] {
         match &self.storage {
-            Storage::Fixed(values) => (**values).as_ref(),
+            Storage::Fixed(values) | Storage::UntilPacked(Some(values)) => (**values).as_ref(),
+            Storage::UntilPacked(None) => panic!("the matrix has only its packed form"),
             Storage::Learning(values) => values,
         }
     }
@@ -48,6 +51,9 @@ impl Slot {
             let (multiplier, matrix) = (multipliers.of(spec), Matrix::new(self.values(), spec.width()));
             (self.forward, self.backward) =
                 (Some(multiplier.pack(matrix.t())), self.is_learning().then(|| multiplier.pack(matrix)));
+        }
+        if let Storage::UntilPacked(values) = &mut self.storage {
+            *values = None;
         }
     }
 }
@@ -76,11 +82,24 @@ pub struct Cpu {
 impl Cpu {
     /// `values` follow [`Network::weights`].
     pub fn new(network: Network, values: Vec<Values>, precision: Precision, kernels: Kernels) -> Self {
-        Self::with_storage(network, values.into_iter().map(Storage::Fixed).collect(), precision, kernels)
+        let storage = |(values, spec): (Values, &WeightSpec)| match spec.role {
+            Role::Matrix => Storage::UntilPacked(Some(values)),
+            _ => Storage::Fixed(values),
+        };
+        let storage = values.into_iter().zip(network.weights()).map(storage).collect();
+        let weights: usize =
+            network.weights().iter().filter(|spec| spec.role == Role::Matrix).map(WeightSpec::size).sum();
+        let arena = Arena::with_reserve(weights * if precision == Precision::Int8 { 1 } else { size_of::<f32>() });
+        Self::with_storage(network, storage, precision, kernels, arena)
     }
 
-    fn with_storage(network: Network, storage: Vec<Storage>, precision: Precision, kernels: Kernels) -> Self {
-        let arena = Arena::default();
+    fn with_storage(
+        network: Network,
+        storage: Vec<Storage>,
+        precision: Precision,
+        kernels: Kernels,
+        arena: Arena,
+    ) -> Self {
         let multiplier = |precision| Multiplier::new(precision, kernels, arena.clone());
         let multipliers = Multipliers {
             weights: multiplier(precision),

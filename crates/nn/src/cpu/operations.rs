@@ -9,6 +9,11 @@ use crate::{AttentionLayout, Backend, Linear, Lstm, Norm, Reduction, Result, Spa
 impl Backend for Pass<'_> {
     type Tensor = Tensor;
 
+    /// Prediction keeps activations in cache. Training stores them all anyway.
+    fn encoder_tokens_at_once(&self) -> usize {
+        if self.is_learning() { Self::TOKENS_AT_ONCE } else { 640 }
+    }
+
     fn constant(&self, parts: &[&[f32]], width: usize) -> Result<Tensor> {
         Ok(reshape::constant(self, parts, width))
     }

@@ -89,9 +89,13 @@ impl<'a> Pass<'a> {
         Self { cpu, arena: cpu.arena.clone(), tape: Some(RefCell::default()) }
     }
 
+    pub fn is_learning(&self) -> bool {
+        self.tape.is_some()
+    }
+
     /// Whether the output of an operation on these needs a gradient.
     pub fn tracks(&self, inputs: &[&Tensor], weights: &[Weight]) -> bool {
-        self.tape.is_some()
+        self.is_learning()
             && (inputs.iter().any(|input| input.node.is_some())
                 || weights.iter().any(|weight| self.cpu.slots[weight.0].is_learning()))
     }
