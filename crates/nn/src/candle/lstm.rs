@@ -24,12 +24,14 @@ pub(super) fn run(input_gates: &Tensor, recurrent: &Tensor, spans: &Spans) -> Re
 
     // In bf16, the gradients of hundreds of steps would be added up in bf16 too.
     let dtype = if recurrent.track_op() { DType::F32 } else { recurrent.dtype() };
-    let recurrent = recurrent.to_dtype(dtype)?.t()?;
+    let recurrent = recurrent.to_dtype(dtype)?.t()?.contiguous()?;
     let mut hidden = Tensor::zeros((2, order.len(), size), DType::F32, device)?;
     let (mut cell, mut states) = (hidden.clone(), Vec::new());
     for input in split(rows.take(input_gates)?.reshape((2, (), 4 * size))?, &running)? {
         let count = input.dim(1)?;
-        let remembered = hidden.narrow(1, 0, count)?.to_dtype(dtype)?.contiguous()?.matmul(&recurrent)?;
+        // Without a node of its own for each step, candle would keep every step's gradient of these weights at once.
+        let weights = recurrent.reshape(recurrent.shape())?;
+        let remembered = hidden.narrow(1, 0, count)?.to_dtype(dtype)?.contiguous()?.matmul(&weights)?;
         let gates = (input + remembered.to_dtype(DType::F32)?)?;
         let sigmoids = (&gates * 0.5)?.tanh()?.affine(0.5, 0.5)?;
         let gate = |index: usize| sigmoids.narrow(2, index * size, size);
