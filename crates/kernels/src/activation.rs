@@ -9,7 +9,10 @@ use rten_vecmath::{Erf, Exp, Gelu};
 
 use crate::Precision;
 use crate::curves::{RoughGelu, Tanh};
-use crate::vector::vectorised;
+use crate::vector::{FETCH_AHEAD, prefetch};
+
+/// Values are taken this many at a time, while later ones are fetched.
+const PIECE: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,16 +24,11 @@ pub enum Activation {
 
 impl Activation {
     pub fn apply(self, values: &mut [f32]) {
-        struct Apply<'a>(Activation, &'a mut [f32]);
-        impl SimdOp for Apply<'_> {
-            type Output = ();
+        Apply { activation: self, input: None, values }.dispatch();
+    }
 
-            #[inline(always)]
-            fn eval<I: Isa>(self, isa: I) {
-                self.0.apply_with(isa, Precision::F32, self.1);
-            }
-        }
-        Apply(self, values).dispatch();
+    pub fn apply_into(self, input: &[f32], output: &mut [f32]) {
+        Apply { activation: self, input: Some(input), values: output }.dispatch();
     }
 
     /// [`Self::apply`], for callers that have already chosen an instruction set. `precision` is that of
@@ -47,20 +45,48 @@ impl Activation {
 
     /// Multiplies `gradient` by the function's slope at `input`.
     pub fn backward(self, gradient: &mut [f32], input: &[f32]) {
-        const PIECE: usize = 1024;
-        let mut slopes = [0.0; PIECE];
-        for (gradient, input) in gradient.chunks_mut(PIECE).zip(input.chunks(PIECE)) {
-            let slopes = &mut slopes[..input.len()];
-            slopes.copy_from_slice(input);
-            Slope(self).map_mut(slopes);
-            vectorised(
-                #[inline(always)]
-                move || {
+        struct Backward<'a>(Activation, &'a mut [f32], &'a [f32]);
+        impl SimdOp for Backward<'_> {
+            type Output = ();
+
+            #[inline(always)]
+            fn eval<I: Isa>(self, isa: I) {
+                let mut slopes = [0.0; PIECE];
+                for (gradient, input) in self.1.chunks_mut(PIECE).zip(self.2.chunks(PIECE)) {
+                    let slopes = &mut slopes[..input.len()];
+                    slopes.copy_from_slice(input);
+                    prefetch(isa, input, FETCH_AHEAD, PIECE);
+                    prefetch(isa, gradient, FETCH_AHEAD, PIECE);
+                    map(isa, Slope(self.0), slopes);
                     for (gradient, slope) in gradient.iter_mut().zip(slopes) {
                         *gradient *= *slope;
                     }
-                },
-            );
+                }
+            }
+        }
+        Backward(self, gradient, input).dispatch();
+    }
+}
+
+struct Apply<'a> {
+    activation: Activation,
+    /// `None` to work in place.
+    input: Option<&'a [f32]>,
+    values: &'a mut [f32],
+}
+
+impl SimdOp for Apply<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        for (index, values) in self.values.chunks_mut(PIECE).enumerate() {
+            if let Some(input) = self.input {
+                values.copy_from_slice(&input[index * PIECE..][..values.len()]);
+                prefetch(isa, input, index * PIECE + FETCH_AHEAD, PIECE);
+                prefetch(isa, values, FETCH_AHEAD, PIECE);
+            }
+            self.activation.apply_with(isa, Precision::F32, values);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Every product that this CPU can run, against a plain loop.
 
-use haoping_kernels::{Activation, Arena, Finish, Kernels, Matrix, Multiplier, Precision};
+use haoping_kernels::{Activation, Arena, Finish, Kernels, Matrix, Multiplier, Precision, Product};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -74,6 +74,27 @@ fn the_finish_scales_adds_and_activates() {
         let packed = multiplier.pack(Matrix::new(&channels, depth).t());
         multiplier.multiply(Matrix::new(&left, depth), &packed, &mut output, finish);
         assert!(relative_error(&output, &expected) < tolerance, "{precision:?}");
+    }
+}
+
+#[test]
+fn products_that_share_a_left_factor_equal_those_taken_alone() {
+    let mut rng = ChaCha8Rng::seed_from_u64(4);
+    let (rows, depth, widths) = (110, 520, [70, 130]);
+    let (left, channels) = (random(&mut rng, rows * depth), widths.map(|width| random(&mut rng, width * depth)));
+    for (precision, multiplier, _) in multipliers() {
+        let packed = channels.each_ref().map(|channels| multiplier.pack(Matrix::new(channels, depth).t()));
+        let [mut together, mut alone] = [(); 2].map(|()| widths.map(|width| vec![f32::NAN; rows * width]));
+        let products = packed.iter().zip(&mut together).map(|(right, output)| Product {
+            right,
+            output,
+            finish: Finish::default(),
+        });
+        multiplier.multiply_each(Matrix::new(&left, depth), products);
+        for (right, output) in packed.iter().zip(&mut alone) {
+            multiplier.multiply(Matrix::new(&left, depth), right, output, Finish::default());
+        }
+        assert!(together == alone, "{precision:?}");
     }
 }
 

@@ -91,10 +91,7 @@ pub(super) fn linears(pass: &Pass, input: &Tensor, layers: &[Linear], activation
 
 pub(super) fn activate(pass: &Pass, input: &Tensor, activation: Activation) -> Tensor {
     let mut output = pass.arena.take(input.values().len());
-    vector::for_pieces(&mut output, input.values(), |_, output, input| {
-        output.copy_from_slice(input);
-        activation.apply(output);
-    });
+    vector::for_pieces(&mut output, input.values(), |_, output, input| activation.apply_into(input, output));
     let saved = input.clone();
     pass.output(output, input.width, pass.tracks(&[input], &[]), move |mut gradient, gradients| {
         vector::for_pieces(&mut gradient, saved.values(), |_, gradient, input| activation.backward(gradient, input));

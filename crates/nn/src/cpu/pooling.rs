@@ -113,15 +113,11 @@ pub(super) fn linear_max(pass: &Pass, input: &Tensor, layer: Linear, spans: &Spa
 pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, layer: Linear) -> Tensor {
     let (cpu, width, values) = (pass.cpu, input.width, input.values());
     let weights = cpu.values(layer.weight);
-    let squash = move |row: &[f32], squashed: &mut [f32]| {
-        squashed.copy_from_slice(row);
-        Activation::Tanh.apply(squashed);
-    };
     let mut output = pass.arena.take(input.rows());
     output.par_chunks_mut(ROWS_PER_TASK).zip(values.par_chunks(ROWS_PER_TASK * width)).for_each(|(scores, rows)| {
         let mut squashed = Buffer::zeroed(width);
         for (score, row) in scores.iter_mut().zip(rows.chunks_exact(width)) {
-            squash(row, &mut squashed);
+            Activation::Tanh.apply_into(row, &mut squashed);
             *score = vector::dot(&squashed, weights);
         }
     });
@@ -134,7 +130,7 @@ pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, layer: Linear) -> Tensor 
         let parts = tasks.into_par_iter().flat_map_iter(|(sums, rows, gradient)| {
             let (mut part, mut squashed) = (vec![0.0; width], Buffer::zeroed(width));
             for ((sum, row), &factor) in sums.chunks_exact_mut(width).zip(rows.chunks_exact(width)).zip(gradient) {
-                squash(row, &mut squashed);
+                Activation::Tanh.apply_into(row, &mut squashed);
                 vector::add_scaled(&mut part, factor, &squashed);
                 squashed.iter_mut().zip(weights).for_each(|(value, weight)| *value = (1.0 - *value * *value) * weight);
                 vector::add_scaled(sum, factor, &squashed);
