@@ -24,7 +24,7 @@ CLEAN_TEXT = re.compile("[\u4e00-\u9fffa-z0-9，。！？、 ]+")
 
 
 def cargo_build(*target: str) -> Path:
-    command = ["cargo", "build", "--release", *target, "--message-format=json"]
+    command = ["cargo", "build", "--release", "--package", "haoping-cli", *target, "--message-format=json"]
     # Compilers catch SIGSEGV themselves, so they cannot run with AVX-512 hidden.
     variables = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     built = subprocess.run(command, cwd=HERE.parent, env=variables, check=True, stdout=subprocess.PIPE, text=True)

@@ -80,8 +80,8 @@ impl Model {
         // Settings that leave no room for text fail here, and not at the first review.
         tokenizer.encode("", &manifest.text)?;
         let (terms, has_tags) = (options.terms.clone(), manifest.network.tags > 0);
-        let has_label = |wanted| manifest.labels.iter().any(|label| Polarity::of_label(label) == Some(wanted));
-        if terms.is_some() && !(has_label(Polarity::Positive) && has_label(Polarity::Negative)) {
+        let polarities: Vec<_> = manifest.labels.iter().map(|label| Polarity::of_label(label)).collect();
+        if terms.is_some() && !Polarity::has_both_sides(&polarities) {
             return Err(Error::Setting("--terms needs a model whose labels include positive and negative".into()));
         }
         let taxonomy = match &terms {

@@ -110,7 +110,7 @@ fn find_cuda() -> Result<()> {
     Err(Error::NoCuda)
 }
 
-/// `HAOPING_KERNELS=portable` shows on any machine what one without AVX-512 would answer.
+/// `HAOPING_KERNELS=portable` shows on any machine what one with only AVX2 would answer.
 fn kernels() -> Kernels {
     let portable = std::env::var_os("HAOPING_KERNELS").is_some_and(|value| value == "portable");
     if portable { Kernels::Portable } else { Kernels::Best }

@@ -1,7 +1,7 @@
 //! Minimax fits of the curves that networks spend most time on, at a third of the cost of being exact to
 //! the last bit. Each keeps NaN, so that a run that has diverged is seen to.
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LN_2, LOG2_E};
 
 use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
 use rten_simd::{Isa, Simd, SimdUnaryOp};
@@ -78,7 +78,7 @@ impl SimdUnaryOp<f32> for FallingExp {
     fn eval<I: Isa>(&self, isa: I, x: I::F32) -> I::F32 {
         // Adding this to a small float leaves it, rounded and with an exponent's bias, in the low bits.
         const ROUNDER: f32 = ((3 << 22) + 127) as f32;
-        const POWER_OF_TWO: [f32; 6] = [1.326_470_6e-3, 9.671_512e-3, 5.550_734e-2, 0.240_222_42, 0.693_147, 1.0];
+        const POWER_OF_TWO: [f32; 6] = [1.326_470_6e-3, 9.671_512e-3, 5.550_734e-2, 0.240_222_42, LN_2, 1.0];
         let ops = isa.f32();
         let exponent = ops.mul(ops.max(ops.splat(-50.0), x), ops.splat(LOG2_E));
         let rounded = ops.add(exponent, ops.splat(ROUNDER));

@@ -137,10 +137,10 @@ fn record(
     scored: Vec<Scored>,
     ledger: &mut Ledger,
     results: &ResultColumns,
-    workbook: &mut WorkbookWriter<impl Write>,
+    workbook: &mut WorkbookWriter<impl Write + Send>,
 ) -> Result<()> {
     let cells = ledger.add(scored, |entry, original| (original, results.cells(entry)));
-    Ok(cells.into_iter().try_for_each(|(original, results)| workbook.write_row(original, results))?)
+    Ok(cells.into_iter().try_for_each(|(original, results)| workbook.write_row(&original, &results))?)
 }
 
 fn explain(model: &impl Classifier, entries: &[&Entry]) -> Result<Reasons> {

@@ -72,7 +72,7 @@ impl Finish<'_> {
 
 impl Default for Finish<'_> {
     fn default() -> Self {
-        Self { accumulate: false, ..Self::ADDING }
+        Self { scale: 1.0, bias: None, accumulate: false, activation: None }
     }
 }
 

@@ -124,7 +124,7 @@ fn any_table_comes_back_from_a_written_workbook() {
         let rows = table(&mut ChaCha8Rng::seed_from_u64(seed));
         let rows: Vec<_> = rows.into_iter().map(|row| row.map(Cell::from).to_vec()).collect();
         let mut writer = WorkbookWriter::new(Vec::new(), "评论", &HEADER, &[""; 0]).unwrap();
-        rows.iter().for_each(|row| writer.write_row(row.clone(), Vec::new()).unwrap());
+        rows.iter().for_each(|row| writer.write_row(row, &[]).unwrap());
         let reviews = read_with("a.xlsx", writer.finish().unwrap(), &options).unwrap();
         assert_eq!(reviews.into_iter().map(|review| review.cells).collect::<Vec<_>>(), rows, "seed {seed}");
     }

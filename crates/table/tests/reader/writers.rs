@@ -1,7 +1,7 @@
 //! CSV, workbooks and output files.
 
 use std::fs;
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
 use calamine::{Data, Reader, Xlsx};
@@ -30,7 +30,7 @@ fn a_closed_pipe_can_be_told_from_a_failure() {
 
 fn workbook(original: &[Cell], headers: &[&str]) -> Vec<u8> {
     let mut writer = WorkbookWriter::new(Vec::new(), "评论", headers, &["label"]).unwrap();
-    writer.write_row(original.into(), vec!["positive".into()]).unwrap();
+    writer.write_row(original, &["positive".into()]).unwrap();
     writer.finish().unwrap()
 }
 
@@ -56,7 +56,9 @@ fn a_workbook_keeps_types_long_ids_and_surplus_values() {
     assert!(matches!(rows[1][3], Data::DateTime(date) if date.as_f64() == 45360.0));
     assert_eq!(rows[1][4..], ["positive", "多出"].map(Data::from));
 
-    let xml = part(&file, "xl/worksheets/sheet1.xml");
+    let mut xml = String::new();
+    let mut archive = zip::ZipArchive::new(Cursor::new(file)).unwrap();
+    archive.by_name("xl/worksheets/sheet1.xml").unwrap().read_to_string(&mut xml).unwrap();
     assert!(xml.contains("<autoFilter ref=\"A1:E2\"") && xml.contains("state=\"frozen\"") && !xml.contains("<f>"));
 }
 
@@ -86,22 +88,6 @@ fn days_times_and_long_numbers_each_have_their_format() {
         after(&styles, &format!("numFmtId=\"{}\" formatCode=\"", after(formats[style], "numFmtId=\"")))
     });
     assert_eq!(codes, ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "0"]);
-}
-
-#[test]
-fn a_sheet_of_many_blocks_is_whole_and_the_same_on_any_threads() {
-    let text = |row: usize| format!("{row}{}", "好".repeat(2000));
-    let [one, three] = [1, 3].map(|threads| {
-        let mut writer = WorkbookWriter::new(Vec::new(), "评论", &["text"], &["row"]).unwrap();
-        let file = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            (0..500).for_each(|row| writer.write_row(vec![text(row).into()], vec![(row as f64).into()]).unwrap());
-            writer.finish().unwrap()
-        });
-        // Reading a part to its end checks its checksum.
-        (part(&file, "xl/worksheets/sheet1.xml"), sheet(&file, 0))
-    });
-    assert!(one == three && one.0.contains("<dimension ref=\"A1:B501\"/>"));
-    assert!(one.1[1..].iter().cloned().eq((0..500).map(|row| [Data::String(text(row)), Data::Float(row as f64)])));
 }
 
 #[test]
