@@ -1,6 +1,7 @@
 //! `haoping predict`
 
 use std::io::{BufWriter, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::CommandFactory;
@@ -59,7 +60,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 fn write(args: &Args, sources: &[Source], output: &mut dyn Write) -> anyhow::Result<()> {
     let options = args.columns.read_options(Purpose::Predict);
     let reviews = (!sources.is_empty()).then(|| Reviews::open(sources, &options)).transpose()?;
-    let model = args.model.load(&args.columns)?;
+    // The process is about to end, and freeing a vocabulary word by word would hold it up.
+    let model = ManuallyDrop::new(args.model.load(&args.columns)?);
     let layout = Layout {
         format: args.format.or_else(|| args.output.as_deref().and_then(Format::of_file)).unwrap_or(Format::Table),
         labels: model.labels(),

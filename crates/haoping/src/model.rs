@@ -77,8 +77,6 @@ impl Model {
             manifest.scores = None;
         }
         manifest.text.max_tokens = options.max_tokens.or(manifest.text.max_tokens);
-        // Settings that leave no room for text fail here, and not at the first review.
-        tokenizer.encode("", &manifest.text)?;
         let (terms, has_tags) = (options.terms.clone(), manifest.network.tags > 0);
         let polarities: Vec<_> = manifest.labels.iter().map(|label| Polarity::of_label(label)).collect();
         if terms.is_some() && !Polarity::has_both_sides(&polarities) {
@@ -90,10 +88,15 @@ impl Model {
             None => Taxonomy::default(),
         };
         let network = Network::new(manifest.network.clone())?;
-        let values = pool.install(|| {
-            network.weights().iter().map(|spec| tensors.get(&spec.name, &spec.shape)).collect::<Result<_>>()
-        })?;
-        let predictor = pool.install(|| options.runtime.predictor(network, values))?;
+        let pack = || {
+            let values =
+                network.weights().iter().map(|spec| tensors.get(&spec.name, &spec.shape)).collect::<Result<_>>()?;
+            options.runtime.predictor(network, values)
+        };
+        let (tokenizer, predictor) = pool.join(&tokenizer, pack);
+        let (tokenizer, predictor) = (tokenizer?, predictor?);
+        // Settings that leave no room for text fail here, and not at the first review.
+        tokenizer.encode("", &manifest.text)?;
         Ok(Self { name, manifest, tokenizer, tensors, predictor, terms, taxonomy, pool, info: OnceLock::new() })
     }
 

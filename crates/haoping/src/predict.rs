@@ -97,12 +97,8 @@ impl Model {
         for (candidates, prediction) in found.iter().zip(predictions).filter(|(candidates, _)| !candidates.is_empty()) {
             let mut later = std::mem::take(&mut prediction.aspects).into_iter().peekable();
             for (candidate, scores) in candidates.iter().zip(&mut scores) {
-                let of_polarity = |wanted| scores.iter().zip(&polarities).filter(move |(_, is)| **is == Some(wanted));
                 prediction.aspects.extend(std::iter::from_fn(|| later.next_if(|mention| candidate.reaches(mention))));
-                candidate.settle(
-                    Polarity::ALL.map(|wanted| of_polarity(wanted).map(|(score, _)| score).sum()),
-                    &mut prediction.aspects,
-                );
+                candidate.settle(Polarity::totals(&scores, &polarities), &mut prediction.aspects);
             }
             prediction.aspects.extend(later);
         }

@@ -14,7 +14,7 @@ use rten_simd::{Isa, SimdOp};
 use crate::activation::map;
 use crate::curves::{Sigmoid, Tanh};
 use crate::matrix::column_strips;
-use crate::vector::{add_rows, add_scaled};
+use crate::vector::{add_rows, add_scaled, prefetch};
 use crate::{Arena, Buffer, Finish, Matrix, Multiplier, Packed, Product};
 
 /// The fewest rows that the input's share of the gates is worked out for at once.
@@ -120,12 +120,9 @@ impl Direction<'_> {
                 if learning {
                     states[place.clone()].copy_from_slice(state);
                 }
-                Step { size, gates, cell, state }.dispatch();
+                Step { size, gates, cell, state, tokens: &schedule.tokens[rows.clone()], output }.dispatch();
                 if learning {
                     cells[place].copy_from_slice(cell);
-                }
-                for (state, &token) in state.chunks_exact(size).zip(&schedule.tokens[rows.clone()]) {
-                    output[token].copy_from_slice(state);
                 }
             }
         }
@@ -134,21 +131,25 @@ impl Direction<'_> {
 }
 
 /// Activates a step's gates, and moves its cells and states on.
-struct Step<'a> {
+struct Step<'a, 'o> {
     size: usize,
     gates: &'a mut [f32],
     cell: &'a mut [f32],
     state: &'a mut [f32],
+    tokens: &'a [usize],
+    /// A row for each token of the batch.
+    output: &'a mut [&'o mut [f32]],
 }
 
-impl SimdOp for Step<'_> {
+impl SimdOp for Step<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
         let size = self.size;
         let rows = self.cell.chunks_exact_mut(size).zip(self.state.chunks_exact_mut(size));
-        for (gates, (cell, state)) in self.gates.chunks_exact_mut(4 * size).zip(rows) {
+        for ((gates, &token), (cell, state)) in self.gates.chunks_exact_mut(4 * size).zip(self.tokens).zip(rows) {
+            prefetch(isa, self.output[token], 0, size);
             let [input, forget, candidate, output] = split_gates(gates);
             map(isa, Sigmoid, input);
             map(isa, Sigmoid, forget);
@@ -161,8 +162,9 @@ impl SimdOp for Step<'_> {
                 *state = *cell;
             }
             map(isa, Tanh, state);
-            for (state, output) in state.iter_mut().zip(&*output) {
+            for ((state, kept), output) in state.iter_mut().zip(&mut *self.output[token]).zip(&*output) {
                 *state *= output;
+                *kept = *state;
             }
         }
     }

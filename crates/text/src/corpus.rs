@@ -1,14 +1,14 @@
 //! Many texts as numbered tokens, from which vocabularies and word vectors are made.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::{clean, is_stop_word, words};
 
-const TEXTS_PER_TASK: usize = 256;
+const TEXTS_PER_TASK: usize = 1024;
 
 /// What a token is, for a model with no pretrained encoder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -52,7 +52,7 @@ pub struct CorpusBuilder {
 
 impl CorpusBuilder {
     pub fn new(unit: Unit, drop_stop_words: bool) -> Self {
-        Self { unit, drop_stop_words, places: HashMap::new(), ids: Vec::new(), ends: Vec::new() }
+        Self { unit, drop_stop_words, places: HashMap::default(), ids: Vec::new(), ends: Vec::new() }
     }
 
     /// Works in parallel: each task numbers its own tokens, and only the distinct ones are looked up again.
@@ -119,10 +119,10 @@ mod tests {
 
     #[test]
     fn tokens_are_cleaned_and_ranked_by_count() {
-        let corpus = corpus(Unit::Characters, false, &["好好Bb差", "", "好Aa"].repeat(200));
+        let corpus = corpus(Unit::Characters, false, &["好好Bb差", "", "好Aa"].repeat(800));
         assert_eq!(corpus.tokens, ["好", "a", "b", "差"]);
-        assert_eq!((corpus.at_least(400), corpus.counts[0]), (3, 600));
-        assert!(corpus.texts().eq([&[0, 0, 2, 2, 3][..], &[], &[0, 1, 1]].repeat(200)));
+        assert_eq!((corpus.at_least(1600), corpus.counts[0]), (3, 2400));
+        assert!(corpus.texts().eq([&[0, 0, 2, 2, 3][..], &[], &[0, 1, 1]].repeat(800)));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use jieba_rs::Jieba;
 
-use crate::Piece;
+use crate::{Piece, is_han};
 
 static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 
@@ -26,7 +26,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> =
 /// Whether a cleaned word is a function word, a number or punctuation. Negations, contrasts and
 /// verdicts (不, 没有, 但是, 居然, 一般, 可以) carry sentiment and are not.
 pub fn is_stop_word(word: &str) -> bool {
-    !word.chars().any(char::is_alphabetic) || STOP_WORDS.contains(word)
+    !word.chars().any(|c| is_han(c) || c.is_alphabetic()) || STOP_WORDS.contains(word)
 }
 
 /// For each character of a cleaned text, whether it is white space or part of a stop word.

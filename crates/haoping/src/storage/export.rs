@@ -29,7 +29,7 @@ pub fn export(name: &str, folder: &Path, progress: &dyn Fn(&Download)) -> Result
     let stored = Stored::find(name, None, progress)?;
     let manifest = &stored.manifest;
     let encoder = exportable(name, manifest)?;
-    let tokenizer = ExportedTokenizer::new(&stored.tokenizer, &manifest.text)?;
+    let tokenizer = ExportedTokenizer::new(&(stored.tokenizer)()?, &manifest.text)?;
     let encoder = EncoderConfig { vocabulary: encoder.vocabulary.max(tokenizer.size), ..encoder.clone() };
 
     // The folder appears whole, by one rename.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::manifest::{FORMAT_VERSION, Manifest};
 use super::tensors::TensorFile;
-use super::{Stored, WEIGHTS_FILE, read_json, read_text};
+use super::{ReadTokenizer, Stored, WEIGHTS_FILE, read_json, read_text};
 use crate::{Architecture, Error, Result, Shape};
 
 pub(crate) const CONFIG_FILE: &str = "config.json";
@@ -103,7 +103,7 @@ struct TokenizerConfig {
 /// A pretrained encoder, with its tensors under haoping's names.
 pub(crate) struct Pretrained {
     pub encoder: EncoderConfig,
-    pub tokenizer: Tokenizer,
+    pub tokenizer: ReadTokenizer,
     pub tensors: TensorFile,
     config: Config,
 }
@@ -116,13 +116,16 @@ impl Pretrained {
         }
         let config: Config = read_json(&path)?;
         let encoder = config.encoder().map_err(|cause| Error::bad_file(&path, cause))?;
-        let tokenizer = read_tokenizer(folder)?;
-        if tokenizer.vocab_size() > encoder.vocabulary {
-            let sizes =
-                format!("its vocab_size is {}, but there are {} tokens", encoder.vocabulary, tokenizer.vocab_size());
-            return Err(Error::bad_file(&path, sizes));
-        }
-        Ok(Self { encoder, tokenizer, tensors: read_tensors(folder)?.renamed(canonical_name), config })
+        let (tensors, folder, size) =
+            (read_tensors(folder)?.renamed(canonical_name), folder.to_owned(), encoder.vocabulary);
+        let tokenizer = Box::new(move || match read_tokenizer(&folder)? {
+            tokenizer if tokenizer.vocab_size() <= size => Ok(tokenizer),
+            tokenizer => Err(Error::bad_file(
+                &path,
+                format!("its vocab_size is {size}, but there are {} tokens", tokenizer.vocab_size()),
+            )),
+        });
+        Ok(Self { encoder, tokenizer, tensors, config })
     }
 }
 

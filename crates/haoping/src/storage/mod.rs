@@ -20,10 +20,13 @@ use tensors::TensorFile;
 pub(crate) const WEIGHTS_FILE: &str = "model.safetensors";
 pub(crate) const VOCABULARY_FILE: &str = "vocabulary.json";
 
+/// A large vocabulary takes a while to read, which can pass while the weights are packed.
+pub(crate) type ReadTokenizer = Box<dyn Fn() -> Result<Tokenizer> + Sync>;
+
 /// All that a model is made of.
 pub(crate) struct Stored {
     pub manifest: Manifest,
-    pub tokenizer: Tokenizer,
+    pub tokenizer: ReadTokenizer,
     pub tensors: TensorFile,
 }
 
@@ -46,7 +49,7 @@ impl Stored {
     fn builtin() -> Result<Self> {
         Ok(Self {
             manifest: Manifest::parse(include_str!("../../builtin/haoping.json"), MANIFEST_FILE.as_ref())?,
-            tokenizer: Tokenizer::from_json(include_str!("../../builtin/vocabulary.json"))?,
+            tokenizer: Box::new(|| Ok(Tokenizer::from_json(include_str!("../../builtin/vocabulary.json"))?)),
             tensors: TensorFile::embedded(include_bytes!("../../builtin/model.safetensors"))?,
         })
     }
@@ -55,8 +58,9 @@ impl Stored {
         let (manifest, vocabulary) = (folder.join(MANIFEST_FILE), folder.join(VOCABULARY_FILE));
         Ok(Self {
             manifest: Manifest::parse(&read_text(&manifest)?, &manifest)?,
-            tokenizer: Tokenizer::from_json(&read_text(&vocabulary)?)
-                .map_err(|cause| Error::bad_file(&vocabulary, cause))?,
+            tokenizer: Box::new(move || {
+                Tokenizer::from_json(&read_text(&vocabulary)?).map_err(|cause| Error::bad_file(&vocabulary, cause))
+            }),
             tensors: TensorFile::open(&folder.join(WEIGHTS_FILE))?,
         })
     }

@@ -50,7 +50,7 @@ impl Plan {
         progress: &dyn Fn(&Download),
     ) -> Result<(Self, Origin)> {
         let (config, tokenizer, text, origin) = match &settings.init {
-            Some(name) => Self::adapted(Stored::find(name, None, progress)?, settings, train),
+            Some(name) => Self::adapted(Stored::find(name, None, progress)?, settings, train)?,
             None => Self::fresh(settings, train, reused, progress)?,
         };
         if let Some(layers) =
@@ -63,7 +63,7 @@ impl Plan {
         Ok((Self { tokenizer, text, network }, origin))
     }
 
-    fn adapted(Stored { manifest, tokenizer, tensors }: Stored, settings: &Settings, train: &Dataset) -> Parts {
+    fn adapted(Stored { manifest, tokenizer, tensors }: Stored, settings: &Settings, train: &Dataset) -> Result<Parts> {
         let config = NetworkConfig { classes: train.labels.len(), dropout: settings.dropout, ..manifest.network };
         let text = TextSettings { max_tokens: settings.max_tokens.or(manifest.text.max_tokens), ..manifest.text };
         let mut classes: Vec<_> = train.labels.iter().map(|label| find_label(&manifest.labels, label)).collect();
@@ -71,14 +71,14 @@ impl Plan {
         if manifest.labels.len() == classes.len() && manifest.labels.iter().all(|label| label.starts_with("LABEL_")) {
             classes = (0..classes.len()).map(Some).collect();
         }
-        (config, tokenizer, text, Origin::Model { tensors, classes, old_classes: manifest.labels.len() })
+        Ok((config, tokenizer()?, text, Origin::Model { tensors, classes, old_classes: manifest.labels.len() }))
     }
 
     fn fresh(settings: &Settings, train: &Dataset, reused: &mut Reused, progress: &dyn Fn(&Download)) -> Result<Parts> {
         let classes = train.labels.len();
         let (embedding, tokenizer, origin) = if let Some(name) = &settings.encoder {
             let Pretrained { encoder, tokenizer, tensors, .. } = Pretrained::read(&hub::locate(name, progress)?)?;
-            (EmbeddingConfig::Encoder(encoder), tokenizer, Origin::Encoder(tensors))
+            (EmbeddingConfig::Encoder(encoder), tokenizer()?, Origin::Encoder(tensors))
         } else {
             let vocabulary = Vocabulary::new(settings, train, reused)?;
             let tokenizer = vocabulary.tokenizer(settings);
