@@ -255,7 +255,7 @@ fn a_batch_too_long_to_read_at_once_has_the_same_gradients() {
 #[test]
 fn bf16_gradients_and_int8_logits_stay_near_pytorch() {
     for fixture in fixtures() {
-        for kernels in [Kernels::Best, Kernels::Portable] {
+        for kernels in [Kernels::Best, Kernels::Avx2, Kernels::Portable] {
             let int8 = Cpu::new(fixture.network.clone(), fixture.values(), Precision::Int8, kernels);
             assert_close(&int8.logits(&fixture.batch).unwrap().classes, &fixture.expect("logits"), 0.05, &fixture.name);
         }

@@ -113,5 +113,5 @@ fn find_cuda() -> Result<()> {
 /// `HAOPING_KERNELS=portable` shows on any machine what one with only AVX2 would answer.
 fn kernels() -> Kernels {
     let portable = std::env::var_os("HAOPING_KERNELS").is_some_and(|value| value == "portable");
-    if portable { Kernels::Portable } else { Kernels::Best }
+    if portable { Kernels::Avx2 } else { Kernels::Best }
 }

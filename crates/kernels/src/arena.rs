@@ -62,7 +62,7 @@ impl Arena {
     }
 
     /// For buffers that last. Its first `bytes` are cut from huge pages, which are far quicker to fill and to
-    /// read through than each buffer's own small ones. What is not taken costs nothing.
+    /// read through than each buffer's own small ones. What is not taken is never touched.
     pub fn with_reserve(bytes: usize) -> Self {
         Self(Arc::new(Mutex::new(Store {
             reserve: Pages::zeroed(bytes.next_multiple_of(HUGE_PAGE)),
@@ -72,12 +72,10 @@ impl Arena {
 
     /// A buffer that holds whatever its last user left in it.
     pub fn take<T: Pod>(&self, len: usize) -> Buffer<T> {
-        let size = (len * size_of::<T>()).max(1);
+        let size = (len * size_of::<T>()).max(1).next_multiple_of(size_of::<CacheLine>());
         let mut store = self.store();
         let reused = store.free.range_mut(size..=size * SLACK).find_map(|(_, blocks)| blocks.pop());
-        let cut = reused.or_else(|| {
-            store.reserve.as_mut()?.split_off(size.next_multiple_of(size_of::<CacheLine>())).map(Block::Pages)
-        });
+        let cut = reused.or_else(|| store.reserve.as_mut()?.split_off(size).map(Block::Pages));
         let block = cut.unwrap_or_else(|| {
             // Replacing a block that was too small keeps the store from growing with every new size.
             let outgrown = store.free.range_mut(size / SLACK..size).rev().find_map(|(_, blocks)| blocks.pop());
@@ -170,6 +168,15 @@ mod tests {
         buffers.iter_mut().zip(0..).for_each(|(buffer, mark)| buffer.fill(mark));
         assert!(buffers.iter().zip(0..).all(|(buffer, mark)| **buffer == [mark; 300_001]));
         assert!(buffers.iter().all(|buffer| buffer.as_ptr().cast::<CacheLine>().is_aligned()));
+    }
+
+    #[test]
+    fn requests_smaller_than_a_cache_line_do_not_pile_up() {
+        let arena = Arena::default();
+        for len in (0..16).cycle().take(100) {
+            drop(arena.take::<f32>(len));
+        }
+        assert_eq!(arena.store().free.values().flatten().count(), 1);
     }
 
     #[test]

@@ -1,5 +1,5 @@
 //! Minimax fits of the curves that networks spend most time on, at a third of the cost of being exact to
-//! the last bit. Each keeps NaN, so that a run that has diverged is seen to.
+//! the last bit. With vector instructions each keeps NaN, so that a run that has diverged is seen to.
 
 use std::f32::consts::{LN_2, LOG2_E};
 

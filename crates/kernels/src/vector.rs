@@ -8,6 +8,8 @@ use rten_simd::{Isa, Simd, SimdOp};
 pub const TASK_LEN: usize = 1 << 15;
 /// How many values ahead a loop over rows fetches, to keep memory busy while it works in cache.
 pub(crate) const FETCH_AHEAD: usize = 1536;
+/// In values.
+pub(crate) const CACHE_LINE: usize = 16;
 const MOST_LANES: usize = 16;
 
 /// Runs an `#[inline(always)]` closure compiled for the widest vectors that this CPU has. It should
@@ -84,7 +86,6 @@ pub(crate) fn first_lanes<I: Isa>(isa: I, count: usize) -> I::M32 {
 /// Starts to fetch `len` values from `start` on into the cache. They may lie past the end of `values`.
 #[inline(always)]
 pub(crate) fn prefetch<I: Isa>(isa: I, values: &[f32], start: usize, len: usize) {
-    const CACHE_LINE: usize = 16;
     for line in 0..len.div_ceil(CACHE_LINE) {
         isa.f32().prefetch(values.as_ptr().wrapping_add(start + line * CACHE_LINE));
     }

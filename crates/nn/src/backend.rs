@@ -50,8 +50,8 @@ pub trait Backend {
     }
 
     /// `tanh(input)` times one row of weights, (N, 1).
-    fn tanh_scores(&self, input: &Self::Tensor, layer: Linear) -> Result<Self::Tensor> {
-        self.linear(&self.activate(input, Activation::Tanh)?, layer, None)
+    fn tanh_scores(&self, input: &Self::Tensor, weight: Weight) -> Result<Self::Tensor> {
+        self.linear(&self.activate(input, Activation::Tanh)?, Linear { weight, bias: None }, None)
     }
 
     fn activate(&self, input: &Self::Tensor, activation: Activation) -> Result<Self::Tensor>;

@@ -162,7 +162,7 @@ pub struct Network {
     embedding: Embedding,
     body: Vec<Body>,
     /// Present with attention pooling.
-    scorer: Option<Linear>,
+    scorer: Option<Weight>,
     head: Vec<Linear>,
     tagger: Option<Tagger>,
 }
@@ -197,10 +197,8 @@ impl Network {
         }
         // Equal weights would give the mean, which instance normalisation makes the same for every review.
         let start = config.transformer().map_or(Start::Constant(0.0), |_| Start::Within(0.2));
-        let scorer = (config.pooling == Pooling::Attention).then(|| Linear {
-            weight: registry.add("attention.weight".into(), &[1, width], Role::ExactMatrix, start),
-            bias: None,
-        });
+        let scorer = (config.pooling == Pooling::Attention)
+            .then(|| registry.add("attention.weight".into(), &[1, width], Role::ExactMatrix, start));
         let mut head =
             Vec::from_iter(config.hidden.map(|size| Linear::new(registry, "hidden", width, size, Role::ExactMatrix)));
         head.push(Linear::new(

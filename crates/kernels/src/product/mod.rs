@@ -28,8 +28,9 @@ pub enum Kernels {
     #[default]
     Best,
     AvxVnni,
+    /// No bf16, and int8 weights of 7 bits, on any CPU.
     Avx2,
-    /// The arithmetic of AVX2, on any CPU: no bf16, and int8 weights of 7 bits.
+    /// The same through rten-gemm, as where there is no AVX2.
     Portable,
 }
 
@@ -97,9 +98,7 @@ impl Multiplier {
         }
         let method = match precision {
             Precision::F32 | Precision::Bf16 => Method::F32,
-            Precision::Int8 if kernels == Kernels::Portable || portable::int8_may_saturate() => {
-                Method::Int8 { weight_limit: SEVEN_BITS }
-            }
+            Precision::Int8 if kernels >= Kernels::Avx2 => Method::Int8 { weight_limit: SEVEN_BITS },
             Precision::Int8 => Method::Int8 { weight_limit: i8::MAX },
         };
         Self { method, arena }

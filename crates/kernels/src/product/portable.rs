@@ -37,10 +37,6 @@ pub(super) fn multiply_f32(left: Matrix, right: GemmInputB<f32>, output: &mut [f
     }
 }
 
-pub(super) fn int8_may_saturate() -> bool {
-    Int8Gemm::new().may_saturate()
-}
-
 pub(super) struct Int8Weights {
     packed: PackedBMatrix<i8>,
     scales: WeightScales,

@@ -52,7 +52,7 @@ impl Candle {
     /// `values` follow [`Network::weights`]. Unless `precision` is f32, products are in bf16 where the device has it.
     pub fn predictor(on: Accelerator, network: Network, values: Vec<Values>, precision: Precision) -> Result<Self> {
         let learns = vec![false; values.len()];
-        Self::new(on, network, values, learns, precision, PREDICTION_TOKENS)
+        Ok(Self { frozen: Vec::new(), ..Self::new(on, network, values, learns, precision, PREDICTION_TOKENS)? })
     }
 
     /// As [`predictor`](Self::predictor), with gradients and AdamW's state.

@@ -30,8 +30,8 @@ impl Backend for Pass<'_> {
         Ok(layers::linears(self, input, layers, None))
     }
 
-    fn tanh_scores(&self, input: &Tensor, layer: Linear) -> Result<Tensor> {
-        Ok(pooling::tanh_scores(self, input, layer))
+    fn tanh_scores(&self, input: &Tensor, weight: Weight) -> Result<Tensor> {
+        Ok(pooling::tanh_scores(self, input, weight))
     }
 
     fn activate(&self, input: &Tensor, activation: Activation) -> Result<Tensor> {

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::layers;
 use super::tape::{Node, Pass, Tensor};
-use crate::{Linear, Reduction, Spans};
+use crate::{Linear, Reduction, Spans, Weight};
 
 const ROWS_PER_TASK: usize = 64;
 
@@ -110,9 +110,9 @@ pub(super) fn linear_max(pass: &Pass, input: &Tensor, layer: Linear, spans: &Spa
     })
 }
 
-pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, layer: Linear) -> Tensor {
+pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, weight: Weight) -> Tensor {
     let (cpu, width, values) = (pass.cpu, input.width, input.values());
-    let weights = cpu.values(layer.weight);
+    let weights = cpu.values(weight);
     let mut output = pass.arena.take(input.rows());
     output.par_chunks_mut(ROWS_PER_TASK).zip(values.par_chunks(ROWS_PER_TASK * width)).for_each(|(scores, rows)| {
         let mut squashed = Buffer::zeroed(width);
@@ -122,7 +122,7 @@ pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, layer: Linear) -> Tensor 
         }
     });
     let input = input.clone();
-    pass.output(output, 1, pass.tracks(&[&input], &[layer.weight]), move |gradient, gradients| {
+    pass.output(output, 1, pass.tracks(&[&input], &[weight]), move |gradient, gradients| {
         let values = input.values();
         let mut sum = gradients.take(input.node).unwrap_or_else(|| cpu.arena.zeroed(values.len()));
         let span = ROWS_PER_TASK * width;
@@ -138,7 +138,7 @@ pub(super) fn tanh_scores(pass: &Pass, input: &Tensor, layer: Linear) -> Tensor 
             part
         });
         let parts: Vec<_> = parts.collect();
-        gradients.of_weight(layer.weight).into_iter().for_each(|sum| vector::add_rows(sum, &parts));
+        gradients.of_weight(weight).into_iter().for_each(|sum| vector::add_rows(sum, &parts));
         gradients.add(input.node, sum);
     })
 }

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::quantise::WeightScales;
 use super::{Kernels, Precision};
 use crate::{Arena, Buffer, Matrix};
-use instructions::{Avx2F32, Avx2Int8, Avx512Bf16, Avx512F32, Avx512Int8, AvxVnniInt8, Instructions};
+use instructions::{Avx2F32, Avx2Int8, Avx512Bf16, Avx512F32, Avx512Int8, AvxVnniInt8, Instructions, Width};
 use pack::{BLOCK, Target};
 pub(super) use tasks::Part;
 use tile::Strip;
@@ -53,12 +53,19 @@ impl<K: Instructions> Routines for K {
 #[derive(Clone, Copy)]
 pub(super) struct Kernel {
     routines: &'static dyn Routines,
+    format: Format,
+}
+
+/// What a kernel's panels hold, and how.
+#[derive(Clone, Copy, PartialEq)]
+struct Format {
     precision: Precision,
     weight_limit: i8,
+    tile_columns: usize,
 }
 
 pub(super) struct Panels {
-    precision: Precision,
+    format: Format,
     columns: usize,
     /// Slab by slab, and within each panel by panel.
     lanes: Buffer,
@@ -71,7 +78,9 @@ impl Kernel {
         fn of<K: Instructions>() -> Option<Kernel> {
             // It has no size, so nothing is lost.
             let routines = Box::leak(Box::new(K::detect()?));
-            Some(Kernel { routines, precision: K::PRECISION, weight_limit: K::WEIGHT_LIMIT })
+            let format =
+                Format { precision: K::PRECISION, weight_limit: K::WEIGHT_LIMIT, tile_columns: K::Width::COLUMNS };
+            Some(Kernel { routines, format })
         }
         let best_first = [
             (Kernels::Best, of::<Avx512Int8>()),
@@ -82,13 +91,14 @@ impl Kernel {
             (Kernels::Avx2, of::<Avx2F32>()),
         ];
         let serves = |kernel: &Self| {
-            kernel.precision == precision || (precision, kernel.precision) == (Precision::Bf16, Precision::F32)
+            kernel.format.precision == precision
+                || (precision, kernel.format.precision) == (Precision::Bf16, Precision::F32)
         };
         best_first.into_iter().filter(|(level, _)| *level >= kernels).filter_map(|(_, kernel)| kernel).find(serves)
     }
 
     fn lanes(self, depth: usize) -> usize {
-        match self.precision {
+        match self.format.precision {
             Precision::F32 => depth,
             Precision::Bf16 => depth.div_ceil(2),
             Precision::Int8 => depth.div_ceil(4),
@@ -98,7 +108,7 @@ impl Kernel {
     /// Each slab's part of the summed dimension, and the lanes that it takes. A row has one scale in
     /// int8, and so one slab.
     fn slabs(self, depth: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
-        let count = if self.precision == Precision::Int8 { 1 } else { self.lanes(depth).div_ceil(SLAB_LANES) };
+        let count = if self.format.precision == Precision::Int8 { 1 } else { self.lanes(depth).div_ceil(SLAB_LANES) };
         let size = depth.div_ceil(count).next_multiple_of(2 * BLOCK);
         let slabs = (0..depth).step_by(size).map(move |start| start..depth.min(start + size));
         slabs.map(move |slab| (slab.clone(), self.lanes(slab.len()).next_multiple_of(BLOCK)))
@@ -126,17 +136,17 @@ impl Kernel {
             scales.steps.extend(part.steps);
             scales.totals.extend(part.totals);
         }
-        Panels { precision: self.precision, columns, lanes, scales }
+        Panels { format: self.format, columns, lanes, scales }
     }
 
     fn pack_panel(self, channels: Matrix, panel: &mut [f32]) -> Option<WeightScales> {
         let stride = panel.len() / PANEL;
-        if self.precision != Precision::Int8 {
+        if self.format.precision != Precision::Int8 {
             self.routines.pack(channels, Target::Panel, stride, panel);
             return None;
         }
         let mut rows = Arena::of_this_thread().take(channels.rows() * stride);
-        let scales = WeightScales::quantise(channels, self.weight_limit, bytemuck::cast_slice_mut(&mut rows));
+        let scales = WeightScales::quantise(channels, self.format.weight_limit, bytemuck::cast_slice_mut(&mut rows));
         self.routines.pack(Matrix::new(&rows, stride), Target::Panel, stride, panel);
         Some(scales)
     }

@@ -51,7 +51,7 @@ impl Kernel {
             finish,
         };
         let parts: Vec<_> = parts.map(share).collect();
-        assert!(parts.iter().all(|part| part.right.precision == self.precision), "{OTHER_PACKING}");
+        assert!(parts.iter().all(|part| part.right.format == self.format), "{OTHER_PACKING}");
         let columns: usize = parts.iter().map(SharedPart::columns).sum();
         let parallel = rows * columns * self.lanes(left.columns()) >= 2 * PARALLEL_WORK;
         let block_rows = rows.div_ceil(rows.div_ceil(MOST_ROWS)).next_multiple_of(WHOLE_TILES);
@@ -107,7 +107,7 @@ impl Kernel {
     }
 
     fn pack_rows(self, rows: Matrix, stride: usize, lanes: &mut [f32]) -> Vec<InputScale> {
-        if self.precision == Precision::Int8 {
+        if self.format.precision == Precision::Int8 {
             return quantise::inputs(rows, bytemuck::cast_slice_mut(lanes));
         }
         self.routines.pack(rows, Target::Rows, stride, lanes);

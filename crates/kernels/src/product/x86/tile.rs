@@ -9,10 +9,8 @@ use super::PANEL;
 use super::instructions::{Instructions, Vector, Width};
 use super::pack::{load_some, store_some};
 use crate::product::quantise::InputScale;
-use crate::vector::prefetch;
+use crate::vector::{CACHE_LINE, prefetch};
 use crate::{Activation, Finish, Precision};
-
-const CACHE_LINE: usize = 16;
 
 /// Some rows of the left factor times some columns of the right one.
 #[derive(Clone, Copy)]
