@@ -44,7 +44,9 @@ def _parse(lines: bytes) -> list[Prediction]:
     """Results hold no cycles, and the collector's searches among them would take as long as making them."""
     was_collecting = gc.isenabled()
     try:
-        gc.disable()
+        # Another thread may have turned it off for now, and will turn it on again.
+        if was_collecting:
+            gc.disable()
         return json.loads(b"[%b]" % lines.replace(b"\n", b","))
     finally:
         if was_collecting:

@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use haoping::Scored;
 use haoping_table::{OutputFile, Purpose, ReadOptions, Review, Reviews, Source, WorkbookWriter};
 
 use crate::entry::Entry;
-use crate::ledger::{Ledger, Scored};
+use crate::ledger::Ledger;
 use crate::outputs::{NewFolders, Outputs};
 use crate::page::{Page, Reasons};
 use crate::stats::Findings;
@@ -47,6 +48,20 @@ pub fn analyze(
     sources: &[Source],
     model: &impl Classifier,
     options: &Options,
+    progress: impl FnMut(Step),
+) -> Result<Summary> {
+    std::thread::scope(|scope| {
+        // The dictionary takes a tenth of a second to load, which can pass while the rows are scored. It is waited
+        // for on every path, since a process that forked meanwhile would never see it finish.
+        scope.spawn(|| drop(haoping_text::words("好")));
+        run(sources, model, options, progress)
+    })
+}
+
+fn run(
+    sources: &[Source],
+    model: &impl Classifier,
+    options: &Options,
     mut progress: impl FnMut(Step),
 ) -> Result<Summary> {
     let card = model.card()?;
@@ -59,8 +74,6 @@ pub fn analyze(
     let results = ResultColumns::new(options.language, &card, reviews.columns());
     let sheet = options.language.pick("评价", "Reviews");
     let mut workbook = WorkbookWriter::new(&mut outputs.workbook, sheet, reviews.headers(), &results.headers())?;
-    // The dictionary takes a tenth of a second to load, which can pass while the rows are scored.
-    model.install(|| rayon::spawn(|| drop(haoping_text::words("好"))));
 
     // One batch is scored while the next is read and the one before is recorded.
     let mut ledger = Ledger::new(&options.scope, &card);
@@ -83,7 +96,7 @@ pub fn analyze(
         }
         (batch, input) = next?;
         if started.elapsed() < QUICK_BATCH {
-            batch_rows = MAX_BATCH_ROWS.min(2 * batch_rows);
+            batch_rows = MAX_BATCH_ROWS.min(2 * scored.len()).max(batch_rows);
         }
     }
     let reviewed = ledger.into_reviewed();

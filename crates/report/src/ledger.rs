@@ -4,20 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use haoping::Prediction;
-use haoping_table::{Cell, Review};
+use haoping::Scored;
+use haoping_table::Cell;
 use rayon::prelude::*;
 
 use crate::entry::{Entry, FollowUp, Reviewed, Verdict};
 use crate::repeats::{Fingerprint, Repeats};
 use crate::topic::Clause;
 use crate::{ModelCard, Scope};
-
-pub struct Scored {
-    pub review: Review,
-    pub prediction: Prediction,
-    pub follow_up: Option<Prediction>,
-}
 
 /// An entry as far as its own row tells, and what the other rows are to be compared with.
 struct Draft {

@@ -117,7 +117,7 @@ pub fn compare(
     contenders.iter().try_for_each(|contender| records.claim(contender))?;
 
     // Seed by seed, since runs with one seed have the same word vectors.
-    let mut reused = Reused::default();
+    let mut reused = Reused::for_several_runs();
     for index in 0..contenders.iter().map(|contender| contender.seeds).max().unwrap_or(0) {
         for contender in contenders.iter().filter(|contender| index < contender.seeds) {
             let seed = contender.settings.seed.wrapping_add(index);

@@ -47,7 +47,6 @@ pub(super) struct State {
     /// How the kept weights did on the dev rows.
     pub kept: Option<Evaluation>,
     /// No step is left, so the checkpoint holds no tensors.
-    #[serde(default)]
     pub finished: bool,
 }
 

@@ -103,6 +103,7 @@ impl Job<'_> {
             let initial = plan.initial_weights(origin, settings, train, reused)?;
             let current =
                 Epoch { setup_seconds: (started.elapsed() + reused.spared).as_secs_f64(), ..Epoch::default() };
+            reused.release();
             workspace.start_afresh()?;
             finish(new_learner(initial)?, State { identity, current, ..State::default() })?
         };

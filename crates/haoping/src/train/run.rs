@@ -79,7 +79,6 @@ impl Run<'_> {
         let stale = history.iter().rfind(|epoch| epoch.kept).is_some_and(|kept| {
             history.len() - kept.epoch >= self.settings.patience
                 && self.state.current.step - kept.step >= self.settings.patience_steps
-                && self.state.current.tokens == 0
         });
         stale || history.len() == self.settings.epochs_for(self.steps_per_epoch())
     }

@@ -31,9 +31,21 @@ pub(crate) struct Reused {
     vectors: Option<((usize, u64), Vectors, Duration)>,
     /// What reused vectors would have cost, which counts as if it had been spent.
     pub spared: Duration,
+    has_later_runs: bool,
 }
 
 impl Reused {
+    pub fn for_several_runs() -> Self {
+        Self { has_later_runs: true, ..Self::default() }
+    }
+
+    /// A run has its first weights, and needs no more of this.
+    pub fn release(&mut self) {
+        if !self.has_later_runs {
+            *self = Self::default();
+        }
+    }
+
     /// Unlabelled rows count too.
     fn corpus(&mut self, settings: &Settings, train: &Dataset) -> Arc<Corpus> {
         let key = (settings.tokens, settings.drop_stop_words);

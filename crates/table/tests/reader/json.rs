@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use haoping_table::ReadOptions;
+use haoping_table::{ReadOptions, Reviews, Source};
 use serde_json::json;
 
 use crate::{analyse, assert_refused, brief, open, read, texts};
@@ -117,5 +117,14 @@ fn quotes_and_backslashes_are_read_wherever_the_file_is_cut_into_pieces() {
     for shift in 0..11 {
         let file = " ".repeat(shift) + &serde_json::json!([{"text": text}, {"text": "好\\"}]).to_string();
         assert_eq!(crate::texts("a.json", file), [text.as_str(), "好\\"]);
+    }
+}
+
+#[test]
+fn a_broken_record_after_many_like_it_is_refused_at_once_with_its_line() {
+    for (broken, line) in [("{\"text\": 好}\n", 3001), ("{\n\"text\": \"5\"寸屏\"\n}\n", 3002)] {
+        let file = Source::bytes("a.jsonl", "{\"text\": \"好\"}\n".repeat(3000) + broken);
+        let error = Reviews::open(&[file], &ReadOptions::default()).err().unwrap().to_string();
+        assert!(error.contains(&format!("line {line}")), "{error}");
     }
 }

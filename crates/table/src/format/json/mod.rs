@@ -6,6 +6,7 @@ mod records;
 mod text_keys;
 
 use foldhash::HashMap;
+use serde::de::IgnoredAny;
 
 use super::text::TextFile;
 use super::{Flow, Format, Row, Style, Table, too_many_columns};
@@ -62,8 +63,10 @@ impl Format for Json {
             // A row that may be too long is read whole, to be refused at once.
             let keys_only = pass == Pass::Keys && frame.json.len() <= limits::ROW_BYTES;
             let flat_keys = || frame.flat_keys().filter(|_| keys_only);
-            // Most records are like the one before.
-            if flat_keys().is_some_and(|keys| keys.eq(&last_keys)) {
+            // Most records are like the one before. A broken one is still refused before any is scored.
+            if flat_keys().is_some_and(|keys| keys.eq(&last_keys))
+                && serde_json::from_str::<IgnoredAny>(&frame.json).is_ok()
+            {
                 continue;
             }
             let mut emit_record = |line, record: Record| {
