@@ -14,7 +14,7 @@ use crate::train::{RunOptions, architecture_parser, show_outcome};
 
 /// Teach a small, fast model to answer as a large one does
 #[derive(clap::Args)]
-#[command(after_help = "A bilstm-att student has the built-in model's shape by default: --tokens characters \
+#[command(after_help = "A bilstm-att student is by default a wider built-in model: --tokens characters \
                         --random-vectors --embedding-size 96 --pairs 65536 --hidden-size 256 --layers 1 \
                         --batch-size 64 --learning-rate 4e-3 --dropout 0.15 --keep last\n\n\
                         Example:\n  haoping distill labelled.csv export.xlsx --teacher my-ebla -o my-student")]

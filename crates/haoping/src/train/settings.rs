@@ -139,7 +139,7 @@ impl Settings {
         }
     }
 
-    /// For a student. Its default shape is the built-in model's.
+    /// For a student. Its default shape is the built-in model's but wider, which needs fewer epochs.
     pub fn student(architecture: Architecture) -> Self {
         let laptop = Self { keep: Keep::Last, ..Self::new(architecture) };
         if architecture != Architecture::BILSTM_ATT {
@@ -165,7 +165,7 @@ impl Settings {
             init: Some(model.into()),
             encoder: None,
             least_steps: 60,
-            learning_rate: if architecture.has_encoder() { 2e-5 } else { 1e-3 },
+            learning_rate: if architecture.has_encoder() { 2e-5 } else { 2e-3 },
             dropout: 0.1,
             // A tenth of a few hundred rows cannot tell epochs apart.
             keep: Keep::Last,
